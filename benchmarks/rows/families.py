@@ -14,6 +14,7 @@ from benchmarks.simulation import WORKLOADS, Array, Workload
 
 # The call that fits each family in R, the search that gives its exact path, and the packages that they need.
 IN_R = {
+    "gaussian": ("lm({}, d)", "step", []),
     "binomial": ("glm({}, binomial, d)", "step", []),
     "poisson": ("glm({}, poisson, d)", "step", []),
     "gamma": ('glm({}, Gamma("log"), d)', "step", []),

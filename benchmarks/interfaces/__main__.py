@@ -1,0 +1,81 @@
+"""Print a Markdown table of the jobs whose names hold all the words given. Times are in milliseconds."""
+
+import argparse
+import signal
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import PAUSE, PeerUnavailableError
+from benchmarks.interfaces.calls import INTERFACES, calls
+from benchmarks.interfaces.jobs import Job, jobs
+from benchmarks.interfaces.peers import peers_of
+
+PATIENCE = 12
+"""Seconds, after which a peer is stopped. By then it has not finished five runs, so one takes over a sixth of this."""
+
+
+class TooSlow(BaseException):
+    """Not an Exception, which a peer might catch and carry on."""
+
+
+def median_time(call: Callable[[], Any]) -> float:
+    """After a warm-up. There are too many cells to give each the half second of the main benchmark."""
+    call()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.1:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[len(times) // 2]
+
+
+def peer_cells(job: Job, ours: float) -> list[str]:
+    """The fastest peer, its time, and that over ours."""
+    found = []
+    for name, run in peers_of(job).items():
+        signal.alarm(PATIENCE)
+        try:
+            found.append((run(), name, ""))
+        except TooSlow:
+            found.append((PATIENCE / 6, name, "over "))
+        except PeerUnavailableError:
+            continue
+        finally:
+            signal.alarm(0)
+    if not found:
+        return ["", "", ""]
+    seconds, name, over = min(found)
+    return [name, f"{over}{1e3 * seconds:,.1f}", f"{over}{seconds / ours:,.1f}x"]
+
+
+def _stop(*_: object) -> None:
+    raise TooSlow
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.interfaces", description=__doc__)
+    parser.add_argument("words", nargs="*", metavar="WORD")
+    parser.add_argument("--no-peers", action="store_true")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    signal.signal(signal.SIGALRM, _stop)
+    print(f"| Data | Job | {' | '.join(INTERFACES)} | Fastest peer | Its time | Ratio |")
+    print(f"|---|---|{'--:|' * len(INTERFACES)}---|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for job in jobs():
+            if not all(word in f"{job.data_name} {job.name}" for word in arguments.words):
+                continue
+            found = calls(job, Path(folder, "data.csv"))
+            time.sleep(PAUSE)
+            times = {name: median_time(call) for name, call in found.items()}
+            cells = [f"{1e3 * times[name]:,.1f}" if name in times else "" for name in INTERFACES]
+            cells += ["", "", ""] if arguments.no_peers else peer_cells(job, times.get("array", times["pandas"]))
+            print(f"| {job.data_name} | {job.name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
