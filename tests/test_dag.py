@@ -12,7 +12,7 @@ import pytest
 import varsel
 from varsel import GES, InputError, SelectionWarning
 from varsel.graphs.base import Constraints, Sample
-from varsel.graphs.dag import search_dag
+from varsel.graphs.dags.search import search_dag
 from varsel.notes import Notes
 from varsel.watch import Watch
 

@@ -55,7 +55,8 @@ def example():
 def test_every_plot_of_every_kind_of_result_is_drawn(formula, options):
     fit = varsel.select(example(), formula, n_jobs=1, **options)
     fit.validate(2, n_jobs=1), fit.stability(2, n_jobs=1)
-    for kind, ax in zip(plots.PLOTS, Figure(figsize=(12, 7), dpi=40).subplots(2, 3).flat, strict=True):
+    kinds = ("path", "sizes", "candidates", "coefficients", "inclusion", "predictions")
+    for kind, ax in zip(kinds, Figure(figsize=(12, 7), dpi=40).subplots(2, 3).flat, strict=True):
         assert fit.plot(kind, ax) is ax
     drawn(ax)
 

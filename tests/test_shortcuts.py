@@ -17,6 +17,7 @@ import varsel
 from varsel import CrossValidation, datasets
 from varsel.arrays import toggled
 from varsel.criteria import cross_validation
+from varsel.criteria.subsets import Subsets
 from varsel.criteria.wrappers.family import FamilyRefits
 from varsel.criteria.wrappers.general import LearnerRefits
 from varsel.criteria.wrappers.shortcuts import shortcut_for
@@ -69,7 +70,7 @@ def compare(trial, seed=0, rel=1e-8):
             subsets = [rng.permutation(p) < size for size in (2, 2, 4, 4, p)]
         else:
             subsets = [toggled(origin, term) for term in range(p)]
-        ours = shortcut.scores(subsets, origin)
+        ours = shortcut.scores(Subsets.of(subsets) if origin is None else Subsets.near(origin, np.arange(len(origin))))
         sure = np.isfinite(ours).nonzero()[0]
         general = dict(refits.outcomes([subsets[i] for i in sure], None))
         assert ours[sure] == pytest.approx([general[i].score for i in range(len(sure))], rel=rel)
@@ -171,7 +172,7 @@ def test_awkward_columns_are_scored_rightly_or_not_at_all(learner, classes, seed
 def test_a_tie_among_neighbours_matters_only_if_their_targets_differ():
     x = np.arange(60) % 2
     X = np.column_stack([x, np.arange(60) % 3]) * 1.0
-    scores = shortcut_for(trial_of(X, x, learner=KNeighborsClassifier())).scores(list(np.eye(2, dtype=bool)), None)
+    scores = shortcut_for(trial_of(X, x, learner=KNeighborsClassifier())).scores(Subsets.of(np.eye(2, dtype=bool)))
     assert scores[0] == 0
     assert np.isnan(scores[1])
 
@@ -213,7 +214,7 @@ def test_no_descriptor_of_the_permeability_data_needs_a_refit():
     y = X.pop("permeability")
     trial = trial_of(X, y, "loo", learner="ridge")
     origin = np.arange(len(trial.model.data.coding.names)) < 3
-    assert np.isfinite(shortcut_for(trial).scores([toggled(origin, j) for j in range(len(origin))], origin)).all()
+    assert np.isfinite(shortcut_for(trial).scores(Subsets.near(origin, np.arange(len(origin))))).all()
 
 
 def test_a_family_does_not_import_scikit_learn():

@@ -12,8 +12,8 @@ from support import REFERENCE, SEARCHES, assert_names, moves, near, noise, read
 
 import varsel
 from varsel.graphs.base import Constraints, Sample
-from varsel.graphs.undirected import search_undirected
-from varsel.graphs.undirected_model import EdgeModel
+from varsel.graphs.undirected.model import EdgeModel
+from varsel.graphs.undirected.search import search_undirected
 from varsel.notes import Notes
 from varsel.watch import Watch
 

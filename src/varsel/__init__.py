@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from varsel.criteria.pvalue import PValue
     from varsel.data.files import File
     from varsel.errors import InputError, SelectionWarning
-    from varsel.graphs.ges import GES
+    from varsel.graphs.dags.ges import GES
     from varsel.search.best_first import BestFirst
     from varsel.search.fbed import FBED
     from varsel.search.genetic import Genetic
@@ -67,7 +67,7 @@ _HOMES = {
     "criteria.pvalue": ["PValue"],
     "data.files": ["File"],
     "errors": ["InputError", "SelectionWarning"],
-    "graphs.ges": ["GES"],
+    "graphs.dags.ges": ["GES"],
     "search.best_first": ["BestFirst"],
     "search.fbed": ["FBED"],
     "search.genetic": ["Genetic"],

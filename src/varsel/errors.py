@@ -25,12 +25,12 @@ def suggestion(name: object, options: Iterable[object]) -> str:
     return f" Did you mean {spelling[nearest[0]]!r}?" if nearest else ""
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
+def listing(items: Iterable[object], most: int = 8, word: str = "and") -> str:
     """The items in words, as "a, b and c", cut short so that a message stays readable."""
-    words = [str(item) for item in items]
+    words = list(map(str, items))
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(number: float, noun: str) -> str:

@@ -1,6 +1,9 @@
 """The record of all that was decided for the user."""
 
+import warnings
 from dataclasses import dataclass, field
+
+from varsel.errors import SelectionWarning
 
 
 @dataclass
@@ -13,7 +16,12 @@ class Notes:
             self.sentences.append(sentence)
 
     def warn(self, sentence: str) -> None:
-        """Add a note that `select` also raises as a Python warning."""
+        """Add a note that is also raised as a Python warning."""
         if sentence not in self.serious:
             self.add(sentence)
             self.serious.append(sentence)
+
+    def raise_warnings(self) -> None:
+        """At the line that called the public function, which is behind its decorator for `n_jobs`."""
+        for sentence in self.serious:
+            warnings.warn(sentence, SelectionWarning, stacklevel=4)

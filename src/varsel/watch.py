@@ -15,6 +15,11 @@ class OutOfTimeError(Exception):
     """Raised inside a search when its time is up; the driver catches it."""
 
 
+def cut_short_by(stop: BaseException, result: str) -> str:
+    cause = "was interrupted" if isinstance(stop, KeyboardInterrupt) else "reached its time limit"
+    return f"The search {cause}; this is the best {result} so far."
+
+
 class Watch:
     """Long loops call `tick`, which draws the progress and enforces the time limit.
 

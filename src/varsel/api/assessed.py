@@ -18,7 +18,7 @@ from varsel.results.candidates import candidates as candidates_at
 from varsel.results.effect import effect_graph
 from varsel.results.predictor import Predictor
 from varsel.results.record import Record
-from varsel.results.storage import Assessment
+from varsel.results.storage.write import Assessment
 from varsel.search.plan import Run
 
 if TYPE_CHECKING:
@@ -37,13 +37,20 @@ class Assessed:
     A loaded result has no `run` until a method is given `data`, and has what its summary said in `saved`.
     """
 
-    def __init__(self, record: Record, predictor: Predictor, run: Run | None, saved: Assessment | None = None) -> None:
+    def __init__(
+        self,
+        record: Record,
+        predictor: Predictor,
+        run: Run | None,
+        saved: Assessment | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
         self._record, self._predictor, self._saved = record, predictor, saved
         self._live = None if run is None else (predictor, run)
         self._validation: Validation | None = None
         self._stability: Stability | None = None
         self._calls: dict[str, str] = {}
-        self._n_jobs: int | None = None
+        self._n_jobs = n_jobs
         """That of the search, which what follows keeps to unless it is given another."""
 
     def _with_rows(self, data: Any = None) -> tuple[Predictor, Run]:
@@ -172,7 +179,7 @@ class Assessed:
         if self._saved:
             return Assessment(sections, stability, self._saved.advice)
         valid = [repr(name) for name in methods_for(self._record, *self._with_rows()) if name != "naive"]
-        advice = f" Valid ones come from inference() or --inference, by {listing(valid).replace(' and ', ' or ')}."
+        advice = f" Valid ones come from inference() or --inference, by {listing(valid, word='or')}."
         return Assessment(sections, stability, advice * bool(valid))
 
     def _sections(self, assessment: Assessment, inference: str | None, candidates: bool = False) -> list[Section]:

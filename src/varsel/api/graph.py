@@ -1,7 +1,6 @@
 """`select_graph`, and the graph that it returns."""
 
 import os
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,13 +15,13 @@ from varsel.data.dataset import Dataset
 from varsel.data.table import as_table
 from varsel.display.graph import graph_sections
 from varsel.display.text import Section, Shown
-from varsel.errors import InputError, SelectionWarning, choose, require_number
+from varsel.errors import InputError, choose, require_number
 from varsel.files import write_atomically
 from varsel.graphs.base import Constraints, Structure
-from varsel.graphs.dag import search_dag
+from varsel.graphs.dags.search import search_dag
 from varsel.graphs.export import Link, as_dot
 from varsel.graphs.sample import as_items, constraints_of, rows_for_graph, sample_of
-from varsel.graphs.undirected import search_undirected
+from varsel.graphs.undirected.search import search_undirected
 from varsel.notes import Notes
 from varsel.parallel import with_workers
 from varsel.watch import Watch
@@ -95,8 +94,7 @@ def select_graph(
         notes.warn(structure.reason)
     elif not structure.links.any():
         notes.warn("No edge was selected.")
-    for sentence in notes.serious:
-        warnings.warn(sentence, SelectionWarning, stacklevel=3)
+    notes.raise_warnings()
     return Graph(procedure, rows, structure, notes.sentences)
 
 
@@ -171,8 +169,7 @@ class Graph(Shown):
             columns |= {"forward": (links & ~back).mean(axis=0), "backward": (back & ~links).mean(axis=0)}
         upper = np.triu(np.ones_like(own), 1)
         index = pd.MultiIndex.from_tuples(self._named(upper), names=["a", "b"])
-        for sentence in notes.serious:
-            warnings.warn(sentence, SelectionWarning, stacklevel=3)
+        notes.raise_warnings()
         table = pd.DataFrame({name: values[upper] for name, values in columns.items()}, index)
         return table.sort_values("inclusion", ascending=False, kind="stable")
 

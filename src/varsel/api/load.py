@@ -3,7 +3,7 @@
 import os
 
 from varsel.api.selection import Selection
-from varsel.results.storage_read import read_result
+from varsel.results.storage.read import read_result
 
 
 def load(path: str | os.PathLike[str]) -> Selection:

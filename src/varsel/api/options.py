@@ -11,7 +11,7 @@ from varsel.criteria.information import Penalty
 from varsel.criteria.registry import CRITERIA
 from varsel.errors import InputError, listing
 from varsel.models.families import FAMILIES
-from varsel.results.storage_values import Field, plain_label
+from varsel.results.storage.values import Field, plain_label
 from varsel.search.registry import SEARCHES
 
 NOT_STORED = {"not_stored": True}
@@ -42,7 +42,7 @@ def _plain(option: str, value: Any) -> Any:
     if option == "family" and type(value) in FAMILIES.values():
         return value.name
     if option == "dag":
-        from varsel.graphs.causal_text import read_dag
+        from varsel.graphs.causal.text import read_dag
 
         graph = read_dag(value)
         marks = {node: [mark for mark, holds in data.items() if holds] for node, data in graph.nodes(data=True)}

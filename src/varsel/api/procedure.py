@@ -23,7 +23,7 @@ def learner_for(given: Any, family: str | Family | None, response: Response, see
 def family_with_event(given: str | Family | None, response: Response, event: Any) -> Family:
     """Naming an event makes a target of several classes binomial."""
     kind = family_for(given, response)
-    if event is None or hasattr(kind, "event"):
+    if event is None or kind.takes_event:
         return kind
     if given is not None or response.form:
         raise InputError(f"event belongs to binomial and Cox models, not to family={kind.name!r}; leave it out.")

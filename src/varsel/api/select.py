@@ -1,7 +1,6 @@
 """`select`: from what the user gives to a finished search."""
 
 import os
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -20,7 +19,7 @@ from varsel.data.chunks import chunks_of
 from varsel.data.prepare import TermNames, prepare
 from varsel.data.roles import assign_roles
 from varsel.data.table import as_table
-from varsel.errors import InputError, SelectionWarning, require_number
+from varsel.errors import InputError, require_number
 from varsel.models.base import Family
 from varsel.notes import Notes
 from varsel.parallel import blas_for, with_workers
@@ -124,11 +123,12 @@ def select(
     layout = table.names if isinstance(table.source, np.ndarray) else list(roles.terms.columns())
     adjustment = None
     if exposure is not None or dag is not None:
-        from varsel.graphs import causal, causal_effect
+        from varsel.graphs.causal.adjustment import adjust
+        from varsel.graphs.causal.effect import estimate_effect, require_estimable
 
         if learner is not None:
             raise InputError("A learner has no coefficient to give as the exposure's effect; use a family instead.")
-        adjustment = causal.adjust(table, roles, notes, exposure, dag, (keep, exclude, start), together)
+        adjustment = adjust(table, roles, notes, exposure, dag, (keep, exclude, start), together)
         keep, exclude, start, together = adjustment.keep, None, adjustment.start, None
     wrapped = None if learner is None else learner_for(learner, family, roles.response, seed)
     keep_gaps = wrapped is not None and wrapped.takes_gaps and max_vif is None
@@ -152,14 +152,11 @@ def select(
     with blas_for(len(rows.coding.owners)), closing(watch):
         model = scan.model(rows, kind) if scan else kind.model(rows)
         if adjustment:
-            causal_effect.require_estimable(adjustment, model)
+            require_estimable(adjustment, model)
         run = plan.run(model, notes, watch, interruptible=True, checkpoint=checkpoint)
         predictor = predictor_of(run, roles, layout, prepared.strata, notes)
     record = record_of(run, prepared.response.text, notes, written_call(select, arguments), plain_options(arguments))
     if adjustment:
-        record = replace(record, effect=causal_effect.estimate_effect(adjustment, record, predictor, model, notes))
-    for sentence in notes.serious:
-        warnings.warn(sentence, SelectionWarning, stacklevel=3)
-    result = Selection(record, predictor, run)
-    result._n_jobs = n_jobs
-    return result
+        record = replace(record, effect=estimate_effect(adjustment, record, predictor, model, notes))
+    notes.raise_warnings()
+    return Selection(record, predictor, run, n_jobs=n_jobs)

@@ -14,7 +14,7 @@ from varsel.api.handover import to_statsmodels
 from varsel.display.summary import brief
 from varsel.errors import InputError, require_number
 from varsel.results.effect import effect_table
-from varsel.results.storage import write_result
+from varsel.results.storage.write import write_result
 
 
 class Selection(Assessed):
@@ -27,6 +27,11 @@ class Selection(Assessed):
     def selected(self) -> list[Hashable]:
         """The chosen terms, in the order of the data or the formula."""
         return self._record.names(self._record.trail.chosen.subset)
+
+    @property
+    def columns(self) -> list[Hashable]:
+        """The columns of the data that the chosen model reads: those behind its terms, its offset and its strata."""
+        return [self._record.renamed.get(name, name) for name in self._predictor.sources()]
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -95,12 +100,12 @@ class Selection(Assessed):
     @property
     def event(self) -> Any:
         """The class or status that counts as the event, in a binomial or Cox model; else None."""
-        return getattr(self._predictor.family, "event", None)
+        return self._predictor.family.event
 
     @property
     def classes(self) -> list[Any]:
         """The classes of a multinomial model, the reference first, or of a classifier; else empty."""
-        return list(getattr(self._predictor.family, "classes", []))
+        return list(self._predictor.family.classes)
 
     @property
     def statistics(self) -> dict[str, float]:
@@ -198,9 +203,12 @@ class Selection(Assessed):
             return nw.from_native(new).select(needed).to_native()
         return frame.copy()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as JSON, without the rows, for `varsel.load`. A failure leaves an earlier file whole."""
-        write_result(path, self._record, self._predictor, self._assessment(None))
+    def save(self, path: str | os.PathLike[str], *, validate: bool | None = None) -> None:
+        """Write the result as JSON, without the rows, for `varsel.load`. A failure leaves an earlier file whole.
+
+        The file holds the validated score that `summary` shows with the same `validate`.
+        """
+        write_result(path, self._record, self._predictor, self._assessment(validate))
 
     def to_statsmodels(self, *, data: Any = None) -> Any:
         """The chosen model, fitted by statsmodels on the same rows. Its p-values ignore the search."""

@@ -11,7 +11,7 @@ from varsel.data.dataset import Dataset
 from varsel.data.prepare import TermNames, prepare
 from varsel.data.roles import assign_roles
 from varsel.data.table import as_table
-from varsel.display.text import Grid, Section, Shown
+from varsel.display.text import Grid, Section, Shown, notes_sections
 from varsel.errors import InputError, counted, listing
 from varsel.models.linear.vif import Inflation
 from varsel.notes import Notes
@@ -60,7 +60,7 @@ class Collinearity(Shown):
             Section("Variance inflation", [Grid(columns, left=("Term", ""))]),
             Section("Dependencies", found or [f"There are none: no condition index reaches {HIGH_INDEX}."]),
         ]
-        return sections + [Section("Notes", [f"- {note}" for note in self.notes])] * bool(self.notes)
+        return sections + notes_sections(self.notes)
 
 
 def collinearity(data: Any, target: Any = None, *, exclude: TermNames = None) -> Collinearity:

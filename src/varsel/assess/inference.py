@@ -10,7 +10,7 @@ from varsel.assess import selective
 from varsel.assess.resampling import expanded, half_sample, rerun
 from varsel.display.text import Grid, Section, number, p_text
 from varsel.errors import InputError, choose, counted, listing, require_number
-from varsel.models.base import Estimate, Family, Model, Regression
+from varsel.models.base import Estimate, Model, Regression
 from varsel.results.predictor import INTERCEPT, Predictor
 from varsel.results.record import Record
 from varsel.search.plan import Run, require_residual_df
@@ -37,7 +37,7 @@ def _obstacle(method: str, predictor: Predictor, run: Run | None) -> str | None:
         repeatable = run.plan.criterion.sees_rows and not run.trail.cut_short
         return None if repeatable else "this search cannot be repeated on other rows"
     assert isinstance(run.model, Regression)
-    count = (len(run.space.coding.owners) + predictor.intercept) * max(len(compared_classes(predictor.family)), 1)
+    count = (len(run.space.coding.owners) + predictor.intercept) * max(len(predictor.family.compared_classes), 1)
     return f"the rows are too few for {counted(count, 'coefficient')}" if count > run.model.max_rank else None
 
 
@@ -53,7 +53,7 @@ def inference(
     if not 0 < require_number("alpha", alpha) < 1:
         raise InputError(f"alpha is {alpha}, but a level lies between 0 and 1, such as 0.05.")
     if obstacle := _obstacle(method, predictor, run):
-        others = listing(map(repr, methods_for(record, predictor, run))).replace(" and ", " or ")
+        others = listing(map(repr, methods_for(record, predictor, run)), word="or")
         raise InputError(
             f"Inference by {method!r} does not apply here: {obstacle}; use {others or 'validate() or stability()'}."
         )
@@ -75,11 +75,6 @@ def inference(
     return table
 
 
-def compared_classes(family: Family) -> list[Hashable]:
-    """The classes that have coefficients of their own, against the first."""
-    return list(getattr(family, "classes", [])[1:]) if family.has_classes else []
-
-
 def _index(record: Record, names: list[str], classes: list[Hashable]) -> pd.Index:
     index = pd.Index([record.renamed.get(name, name) for name in names], name="column", tupleize_cols=False)
     return pd.MultiIndex.from_product([index, classes], names=["column", "class"]) if classes else index
@@ -94,11 +89,10 @@ def _wald(record: Record, predictor: Predictor, names: list[str], estimate: Esti
     """Classical tests, with the intercept first. A coefficient with no finite estimate has none."""
     from scipy.special import stdtr
 
-    classes, names = compared_classes(predictor.family), [INTERCEPT] * predictor.intercept + names
-    places = np.arange(len(names)).repeat(len(classes) or 1) - predictor.intercept
+    classes, names = predictor.family.compared_classes, [INTERCEPT] * predictor.intercept + names
     values = estimate.coefficients.ravel()
     with np.errstate(all="ignore"):
-        errors = np.where(np.isin(places, estimate.infinite), np.nan, np.sqrt(estimate.covariance.diagonal()))
+        errors = np.where(estimate.is_infinite().ravel(), np.nan, np.sqrt(estimate.covariance.diagonal()))
         p = 2 * stdtr(estimate.residual_df, -np.abs(values / errors))
     return pd.DataFrame({"estimate": values, "std_error": errors, "p_value": p}, index=_index(record, names, classes))
 
@@ -118,7 +112,7 @@ def refitted(record: Record, predictor: Predictor, model: Model, subset: Subset)
         estimate = model.estimate(subset)
     table, classes = (
         _wald(record, predictor, _names(model, estimate.columns), estimate),
-        compared_classes(predictor.family),
+        predictor.family.compared_classes,
     )
     columns, width = model.data.coding.columns(subset), len(classes) or 1
     values = np.full((len(columns) * width, table.shape[1]), np.nan)
@@ -187,13 +181,17 @@ def _full(record: Record, predictor: Predictor, run: Run, alpha: float) -> tuple
     )
 
 
+def coefficient_labels(table: pd.DataFrame) -> dict[str, list[str]]:
+    """The first columns of its grid: the coefficient's name and, if there are several, its class."""
+    headers = ("", "Class")[: table.index.nlevels]
+    return {header: list(map(str, table.index.get_level_values(level))) for level, header in enumerate(headers)}
+
+
 def inference_section(table: pd.DataFrame) -> Section:
     title, meaning = TITLES[table.attrs["method"]], table.attrs["estimates"]
     if table.empty:
         return Section(title, [meaning, "That model has no terms, so there is nothing to test."])
-    columns = {"": list(map(str, table.index.get_level_values(0)))}
-    if table.index.nlevels > 1:
-        columns["Class"] = list(map(str, table.index.get_level_values(1)))
+    columns = coefficient_labels(table)
     level = f"{100 * (1 - table.attrs['alpha']):.10g}%"
     headers = {"estimate": "Estimate", "std_error": "Std. error", "lower": f"Lower {level}", "upper": f"Upper {level}"}
     columns |= {header: list(map(number, table[name])) for name, header in headers.items() if name in table}

@@ -80,11 +80,6 @@ def _decisions(run: Run) -> list[Decision]:
     return task.decisions
 
 
-def _full_variance(model: LinearModel) -> float:
-    full = model.fit(np.ones(len(model.coding.names), dtype=bool))
-    return full.deviance / (model.n - full.rank) if full.rank <= model.max_rank else 0.0
-
-
 class _Rule:
     """The criterion as a comparison of sums of squares, in units of the error's variance."""
 
@@ -92,7 +87,7 @@ class _Rule:
         self.criterion, self.model = run.plan.criterion, model
         start = run.trail.visits[0].subset
         self._surplus = model.fit(start).rank - size_of(start)
-        self._price = 2 * _full_variance(model) / sigma**2 if isinstance(self.criterion, Cp) else 0.0
+        self._price = 2 * model.full_variance() / sigma**2 if isinstance(self.criterion, Cp) else 0.0
         self._loss = self.criterion.loss(model) if isinstance(self.criterion, Penalised) else None
 
     def admits(self, size: int) -> bool:
@@ -219,7 +214,7 @@ class _Event:
 
 def error_sd(run: Run) -> float:
     assert isinstance(run.model, LinearModel)
-    if not (variance := _full_variance(run.model)):
+    if not (variance := run.model.full_variance()):
         raise InputError(
             "The full model fits the rows exactly, so it cannot estimate the error's standard deviation; "
             "give sigma, or use 'split'."

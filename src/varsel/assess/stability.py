@@ -10,11 +10,10 @@ import pandas as pd
 
 from varsel.arrays import Floats, Ints, Subset
 from varsel.assess import lockstep, resampling
-from varsel.assess.inference import compared_classes
 from varsel.data.dataset import Dataset
 from varsel.display.text import Grid, Section, Shown, number
 from varsel.errors import InputError, choose, counted, require_number
-from varsel.models.base import Estimate, Family, Regression
+from varsel.models.base import Family, Regression
 from varsel.notes import Notes
 from varsel.results.predictor import INTERCEPT
 from varsel.results.record import Record
@@ -29,8 +28,6 @@ PERCENTILES = (2.5, 25, 50, 75, 97.5)
 SHOWN = 25
 ROWS_PER_COLUMN = 2
 BATCH_CELLS = 1 << 22
-CARRIED_ALONG = 0.05
-"""A finite coefficient's correlation with an infinite one is orders of magnitude below this."""
 
 Choice = tuple[Subset, Ints, Floats]
 """The chosen terms, the places of their coefficients among all, and the values (places, classes)."""
@@ -150,31 +147,18 @@ def _choose(plan: Plan, family: Family, data: Dataset, method: str, seed: tuple[
     if len(order) or not isinstance(model, Regression):
         return subset, np.zeros(0, dtype=np.intp), np.zeros((0, 1))
     estimate, first = model.estimate(subset), int(data.coding.intercept and family.has_intercept)
-    columns, known = data.coding.columns(subset), np.atleast_2d(estimate.coefficients.T).T.copy()
-    known[_infinite(estimate, first)] = np.nan
+    columns, known = data.coding.columns(subset), np.where(estimate.is_infinite(), np.nan, estimate.coefficients)
+    known = np.atleast_2d(known.T).T
     values = np.full((first + len(columns), known.shape[1]), np.nan)
     values[np.append(np.arange(first), first + columns.searchsorted(estimate.columns))] = known
     return subset, np.append(np.arange(first), columns + first), values
-
-
-def _infinite(estimate: Estimate, first: int) -> Ints:
-    """The places of the coefficients that grow without end, as the intercept does when a reference level separates."""
-    places = np.array(estimate.infinite, dtype=np.intp) + first
-    if not (first and len(places)):
-        return places
-    rows = np.arange(estimate.coefficients.size).reshape(len(estimate.coefficients), -1)
-    own, running, errors = rows[0], rows[places].ravel(), np.sqrt(estimate.covariance.diagonal())
-    # Each class has its own row of the covariance, and only some of a column's classes may run away.
-    running = running[errors[running] > 1e-2 * errors[rows[places]].max(axis=1).repeat(rows.shape[1])]
-    correlations = estimate.covariance[np.ix_(own, running)] / np.outer(errors[own], errors[running])
-    return np.append(0, places) if (np.abs(correlations) > CARRIED_ALONG).any() else places
 
 
 def _percentiles(run: Run, choices: list[Choice], notes: Notes) -> pd.DataFrame:
     family, coding = run.model.kind, run.model.data.coding
     names = [INTERCEPT] * (coding.intercept and family.has_intercept) + coding.column_names()
     used = np.unique(np.concatenate([places for _, places, _ in choices]))
-    classes = compared_classes(family) or [None]
+    classes = family.compared_classes or [None]
     values = np.zeros((len(choices), len(used), len(classes)))
     for row, (_, places, coefficients) in zip(values, choices, strict=True):
         row[used.searchsorted(places)] = coefficients

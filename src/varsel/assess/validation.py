@@ -139,7 +139,7 @@ def validate(run: Run, cv: Any, permutations: int, seed: int, progress: bool | N
         table,
         probabilities,
         kind,
-        getattr(family, "classes", []),
+        list(family.classes),
         chosen,
         shuffled,
         run.plan.search.name != "none",

@@ -91,7 +91,6 @@ def select(
     varsel select lung.csv --target 'Surv(time, status)' --criterion bic --save model.json
     """
     from varsel.parallel import using_workers
-    from varsel.results.storage import write_result
 
     refuse_overwriting(file, dag, report=report, checkpoint=checkpoint, save=save)
     if file is None:
@@ -139,7 +138,7 @@ def select(
         progress=progress,
     )
     if save:  # first, so that nothing that follows can lose the search
-        write_result(save, fit._record, fit._predictor, fit._assessment(False))
+        fit.save(save, validate=False)
     with using_workers(n_jobs):
         if permutations:
             fit.validate(permutations=permutations, progress=progress)
@@ -150,7 +149,7 @@ def select(
         else:
             print(fit.summary(validate=validate, inference=inference, candidates=candidates))
         if save:
-            write_result(save, fit._record, fit._predictor, fit._assessment(validate))
+            fit.save(save, validate=validate)
         if report:
             fit.report(report, validate=validate, inference=inference)
     for path in filter(None, (save, report)) if sys.stderr.isatty() else ():

@@ -1,7 +1,7 @@
 """Choosing by the score on rows that the fit has not seen."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 from varsel.arrays import Subset
 from varsel.criteria.base import Criterion
 from varsel.criteria.metrics import METRICS, Metric
-from varsel.criteria.scored import ROUNDING, Outcome, Scored
+from varsel.criteria.scored import ROUNDING, Outcome, Results, Scored
+from varsel.criteria.subsets import Subsets
 from varsel.criteria.wrappers.base import Trial
 from varsel.criteria.wrappers.family import FamilyRefits
 from varsel.criteria.wrappers.general import LearnerRefits
@@ -123,20 +124,17 @@ class _Validator(Scored):
             digest.update(rows.astype(np.int64).tobytes() + b"|")
         return f"{digest.hexdigest()} {self.refits.fingerprint()}"
 
-    def score(
-        self, subsets: Sequence[Subset], origin: Subset | None, bar: float | None
-    ) -> Iterator[tuple[int, Outcome]]:
-        left = list(range(len(subsets)))
-        if self.shortcut:
-            has_terms = np.any(subsets, axis=1)
-            quick, left = has_terms.nonzero()[0].tolist(), (~has_terms).nonzero()[0].tolist()
-            for start in range(0, len(quick), SHORTCUT_BATCH):
-                places = quick[start : start + SHORTCUT_BATCH]
-                scores = self.shortcut.scores([subsets[i] for i in places], origin).tolist()
-                left += [i for i, score in zip(places, scores, strict=True) if score != score]
-                yield from ((i, Outcome(score)) for i, score in zip(places, scores, strict=True) if score == score)
-        for place, outcome in self.refits.outcomes([subsets[i] for i in left], bar) if left else ():
-            yield left[place], outcome
+    def score(self, subsets: Subsets, bar: float | None) -> Iterator[Results]:
+        scores = np.full(len(subsets), np.nan)
+        for start in range(0, len(subsets), SHORTCUT_BATCH) if self.shortcut else ():
+            assert self.shortcut
+            places = np.arange(start, min(start + SHORTCUT_BATCH, len(subsets)))
+            scores[places] = self.shortcut.scores(subsets.take(places))
+            places = places[~np.isnan(scores[places])]
+            yield places.tolist(), list(map(Outcome, scores[places].tolist()))
+        left = np.flatnonzero(np.isnan(scores))
+        for place, outcome in self.refits.outcomes(subsets.take(left), bar) if len(left) else ():
+            yield [left.item(place)], [outcome]
 
     def allows(self, subset: Subset, first: Subset) -> bool:
         return self.refits.allows(subset, first)

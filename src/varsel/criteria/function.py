@@ -1,12 +1,12 @@
 """A user's own function as the criterion."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from varsel.arrays import Subset
 from varsel.criteria.base import Criterion
-from varsel.criteria.scored import Outcome, Scored
+from varsel.criteria.scored import Outcome, Results, Scored
+from varsel.criteria.subsets import Subsets
 from varsel.models.base import Model
 from varsel.watch import Watch
 
@@ -40,12 +40,10 @@ class _Caller(Scored):
         super().__init__(model, watch)
         self.function, self.renamed = function, model.data.table.renamed
 
-    def score(
-        self, subsets: Sequence[Subset], origin: Subset | None, bar: float | None
-    ) -> Iterator[tuple[int, Outcome]]:
+    def score(self, subsets: Subsets, bar: float | None) -> Iterator[Results]:
         for i, subset in enumerate(subsets):
             try:
                 outcome = Outcome(float(self.function(tuple(self.renamed.get(n, n) for n in self.names_of(subset)))))
             except Exception as error:
                 outcome = Outcome(float("nan"), error=error)
-            yield i, outcome
+            yield [i], [outcome]

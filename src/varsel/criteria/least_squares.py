@@ -34,13 +34,11 @@ class Cp(_LeastSquares, Penalised):
     label = "Cp"
 
     def loss(self, model: Regression) -> Loss:
-        full = self.linear(model).fit(np.ones(len(model.data.coding.names), dtype=bool))
-        if full.rank > model.max_rank or not full.high:
+        if not (variance := self.linear(model).full_variance()):
             raise InputError(
                 f"Cp needs the full model's residual variance, but it fits the {model.data.n:,} rows exactly; "
                 "use criterion='bic' or 'ebic'."
             )
-        variance = full.deviance / (model.n - full.rank)
         return lambda rss, rank, size: rss / variance - model.n + 2 * rank
 
 
@@ -81,7 +79,14 @@ class _PressObjective(Objective):
 
     def best(self, subset: Subset, terms: Ints, forced: bool = False) -> Move | None:
         _, fits = all_moves(self.model, subset, terms)
-        loss = _bounds(press_after(self.model, subset, terms), fits.bounds)
+        values, rss = np.full(len(terms), np.inf), np.nan_to_num(fits.bounds[0], nan=np.inf)
+        # No PRESS is below its RSS, so the move with the least RSS rules out most others.
+        leader = rss.argmin(keepdims=True)
+        values[leader] = press_after(self.model, subset, terms[leader])
+        rivals = rss <= (1 + 1e-6) * values[leader]
+        rivals[leader] = False
+        values[rivals] = press_after(self.model, subset, terms[rivals])
+        loss = _bounds(values, fits.bounds)
         loss[np.isnan(loss)] = np.inf
         if not np.isfinite(loss).any():
             return None

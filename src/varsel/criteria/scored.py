@@ -3,12 +3,13 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from varsel.arrays import Floats, Ints, Subset, size_of
 from varsel.criteria.base import Move, Objective, Rating, first_best, is_worth
+from varsel.criteria.subsets import Subsets
 from varsel.errors import InputError, counted, listing
 from varsel.models.base import Model
 from varsel.notes import Notes
@@ -25,6 +26,10 @@ class Outcome(NamedTuple):
     error: BaseException | str | None = None
 
 
+Results: TypeAlias = tuple[Sequence[int], Sequence[Outcome]]
+"""Some subsets' places among those that were asked for, and their outcomes."""
+
+
 class Scored(Objective):
     """Remembers every subset's outcome, so that none is scored twice."""
 
@@ -35,67 +40,62 @@ class Scored(Objective):
         self.names_of, self.watch, self.tol = model.data.coding.names_of, watch, tol
         self.price = tol or 0.0
         self.outcomes: dict[bytes, Outcome] = {}
-        """By `key_of` the subset."""
-        self.on_outcome: Callable[[bytes, Outcome], None] | None = None
+        """By the subset's key."""
+        self.on_outcome: Callable[[Subset, Outcome], None] | None = None
         self._failed: dict[bytes, Subset] = {}
         self._any_success = False
 
     @abstractmethod
-    def score(
-        self, subsets: Sequence[Subset], origin: Subset | None, bar: float | None
-    ) -> Iterator[tuple[int, Outcome]]:
-        """Each subset's place and outcome, in any order, as soon as it is known.
+    def score(self, subsets: Subsets, bar: float | None) -> Iterator[Results]:
+        """In any order, as soon as they are known.
 
-        If there is an `origin`, each subset differs from it in one term. If there is a `bar`, only the best matters,
-        and one that surely scores below the bar or below another of them need not be exact.
+        If there is a `bar`, only the best matters, and one that surely scores below the bar or below another of them
+        need not be exact.
         """
 
-    @staticmethod
-    def key_of(subset: Subset) -> bytes:
-        return np.packbits(subset).tobytes()
-
-    def scores(self, subsets: Sequence[Subset], origin: Subset | None = None, bar: float | None = None) -> Floats:
+    def scores(self, subsets: Subsets, bar: float | None = None) -> Floats:
         """NaN for a failure."""
-        keys = list(map(bytes, np.packbits(subsets, axis=1))) if len(subsets) else []
-        known = [self.outcomes.get(key) for key in keys]
+        keys, known = subsets.keys(), self.outcomes
         if bar is not None:
-            bar = max([bar, *(outcome.score for outcome in known if outcome and outcome.exact and not outcome.error)])
+            found = filter(None, map(known.get, keys))
+            bar = max([bar, *(outcome.score for outcome in found if outcome.exact and not outcome.error)])
         wanted = {
-            key: subset
-            for key, subset, outcome in zip(keys, subsets, known, strict=True)
-            if not outcome or not (outcome.exact or (bar is not None and outcome.score < bar))
+            key: i
+            for i, key in enumerate(keys)
+            if key not in known or not (known[key].exact or (bar is not None and known[key].score < bar))
         }
-        new_keys = list(wanted)
-        for done, (i, outcome) in enumerate(self.score(list(wanted.values()), origin, bar) if wanted else (), start=1):
-            if not (math.isfinite(outcome.score) or outcome.error):
-                outcome = Outcome(math.nan, error=f"the score is {outcome.score}")
-            self.outcomes[new_keys[i]] = outcome
-            if self.on_outcome:
-                self.on_outcome(new_keys[i], outcome)
-            if len(wanted) > 1:
-                self.watch.advance(done / len(wanted))
-        values = np.array([self.outcomes[key].score for key in keys])
+        if wanted:
+            self._learn(subsets.take(np.array(list(wanted.values()))), list(wanted), bar)
+        values = np.array([known[key].score for key in keys])
         for i in np.isnan(values).nonzero()[0].tolist():
             self._failed.setdefault(keys[i], subsets[i])
-        self._any_success = self._any_success or any(subsets[i].any() for i in (~np.isnan(values)).nonzero()[0])
+        self._any_success = self._any_success or bool(subsets.sizes()[~np.isnan(values)].any())
         return values
+
+    def _learn(self, subsets: Subsets, keys: list[bytes], bar: float | None) -> None:
+        done = 0
+        for places, outcomes in self.score(subsets, bar):
+            for i, outcome in zip(places, outcomes, strict=True):
+                if not (math.isfinite(outcome.score) or outcome.error):
+                    outcome = Outcome(math.nan, error=f"the score is {outcome.score}")
+                self.outcomes[keys[i]] = outcome
+                if self.on_outcome:
+                    self.on_outcome(subsets[i], outcome)
+            done += len(places)
+            if len(keys) > 1:
+                self.watch.advance(done / len(keys))
 
     def _rating(self, score: float) -> Rating:
         return Rating(math.inf) if math.isnan(score) else Rating(-score, ROUNDING * abs(score) + self.least_slack)
 
     def rate(self, subset: Subset) -> Rating:
-        return self._rating(self.scores([subset]).item())
+        return self._rating(self.scores(Subsets.of([subset])).item())
 
     def rate_many(self, subsets: Sequence[Subset]) -> list[Rating]:
-        return list(map(self._rating, self.scores(subsets).tolist()))
-
-    def _after(self, subset: Subset, terms: Ints, bar: float | None = None) -> Floats:
-        # In parts, so that wide data needs no terms-by-terms matrix.
-        parts = np.array_split(terms, 1 + len(terms) * len(subset) // (1 << 24))
-        return np.concatenate([self.scores(list(_each_toggled(subset, part)), subset, bar) for part in parts])
+        return list(map(self._rating, self.scores(Subsets.of(subsets)).tolist())) if len(subsets) else []
 
     def best(self, subset: Subset, terms: Ints, forced: bool = False) -> Move | None:
-        scores = self._after(subset, terms, -math.inf)
+        scores = self.scores(Subsets.near(subset, terms), -math.inf)
         if np.isnan(scores).all():
             self._raise_if_nothing_works()
             return None
@@ -114,7 +114,7 @@ class Scored(Objective):
         return -gain < self.tol if subset[move.term] else gain >= self.tol
 
     def table(self, subset: Subset, terms: Ints) -> dict[str, Floats]:
-        return {"loss": -self._after(subset, terms)}
+        return {"loss": -self.scores(Subsets.near(subset, terms))}
 
     def _raise_if_nothing_works(self) -> None:
         failures = [self.outcomes[key].error for key, subset in self._failed.items() if subset.any()]
@@ -132,17 +132,11 @@ class Scored(Objective):
         failed = sorted(self._failed.values(), key=lambda subset: (size_of(subset), (~subset).tobytes()))
         models = listing((" + ".join(self.names_of(subset)[:6]) or "no terms" for subset in failed), most=4)
         shared = self.names_of(np.logical_and.reduce(failed)) if len(failed) > 1 else []
-        error = self.outcomes[self.key_of(failed[0])].error
+        error = self.outcomes[Subsets.of(failed[:1]).keys()[0]].error
         notes.warn(
             f"Passed over {counted(len(failed), 'model')} that could not be scored ({models})"
             f"{f', all with {listing(shared)}' if shared else ''}; the first because {describe_error(error)}."
         )
-
-
-def _each_toggled(subset: Subset, terms: Ints) -> Subset:
-    subsets = np.tile(subset, (len(terms), 1))
-    subsets[np.arange(len(terms)), terms] = ~subset[terms]
-    return subsets
 
 
 def describe_error(error: BaseException | str | None) -> str:

@@ -100,5 +100,15 @@ def _given(pairs: Iterable[Any], data: Dataset) -> list[Fold]:
     return [Fold(*(np.isin(positions, rows).nonzero()[0] for rows in pair)) for pair in chosen]
 
 
+def fold_numbers(folds: list[Fold], n_rows: int) -> Ints | None:
+    """Each row's fold; None unless every row is tested once, and trained on once in each of the other folds."""
+    if any((np.bincount(np.concatenate(fold), minlength=n_rows) != 1).any() for fold in folds):
+        return None
+    numbers = np.full(n_rows, -1)
+    for number, fold in enumerate(folds):
+        numbers[fold.test] = number
+    return numbers if numbers.min() >= 0 and sum(len(fold.test) for fold in folds) == n_rows else None
+
+
 def is_time_ordered(cv: Any) -> bool:
     return any(kind.__name__ == "TimeSeriesSplit" for kind in type(cv).__mro__)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from varsel.arrays import Floats
-from varsel.display.text import Grid, Section, aligned, p_text
+from varsel.display.text import Grid, Section, aligned, notes_sections, p_text
 from varsel.errors import counted
 from varsel.graphs.base import Structure
 
@@ -45,4 +45,4 @@ def graph_sections(
     sections.append(
         Section("Links", [Grid(columns, left=("Link",)) if pairs else "There are none.", *[CAVEAT] * (kind == "dag")])
     )
-    return sections + [Section("Notes", [f"- {note}" for note in notes])] * bool(notes)
+    return sections + notes_sections(notes)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from varsel.arrays import Floats, size_of
-from varsel.assess.inference import classical_table
-from varsel.display.text import Grid, Section, aligned, number, p_text, wrapped
+from varsel.assess.inference import classical_table, coefficient_labels
+from varsel.display.text import Grid, Section, aligned, notes_sections, number, p_text, wrapped
 from varsel.display.verdict import effect_sentence
 from varsel.errors import counted, listing
 from varsel.results.effect import Effect, effect_table
@@ -46,12 +46,10 @@ def summarise(
     size = f"{counted(record.n_rows, 'row')}, {counted(len(record.terms), 'candidate term')}"
     if "events" in predictor.estimate.statistics:
         size = f"{counted(predictor.estimate.statistics['events'], 'event')} in {size}"
-    sections = [
-        Section(
-            headline(record, predictor),
-            [size + f", {predictor.family.name} family" * (predictor.family.name != "learner")],
-        )
-    ]
+    # The title of a linear or logistic regression is not the name that `family=` takes.
+    family = predictor.family
+    unnamed = family.name != "learner" and family.name not in family.title.lower()
+    sections = [Section(headline(record, predictor), [size + f", {family.name} family" * unnamed])]
     if record.effect:
         sections.append(_effect(record.effect))
     sections += [_candidates(step, table, record.label) for step, table in enumerate(candidates, start=1)]
@@ -63,16 +61,12 @@ def summarise(
     if predictor.family.name != "learner":
         sections.append(_coefficients(record, predictor, advice))
     sections += extra
-    if record.notes:
-        sections.append(Section("Notes", [f"- {note}" for note in record.notes]))
-    return sections
+    return sections + notes_sections(record.notes)
 
 
 def _effect(effect: Effect) -> Section:
     table = effect_table(effect)
-    columns = {"": list(map(str, table.index.get_level_values(0)))}
-    if table.index.nlevels > 1:
-        columns["Class"] = list(map(str, table.index.get_level_values(1)))
+    columns = coefficient_labels(table)
     headers = {"estimate": "Estimate", "lower": "Lower 95%", "upper": "Upper 95%"}
     columns |= {header: [number(value, 4) for value in table[name]] for name, header in headers.items()}
     if effect["ratio"]:
@@ -146,7 +140,7 @@ def _model(record: Record, predictor: Predictor) -> Section:
 
 def _coefficients(record: Record, predictor: Predictor, advice: str) -> Section:
     estimate, family = predictor.estimate, predictor.family
-    classes = getattr(family, "classes", [])[1:] or [None]
+    classes = family.compared_classes or [None]
     names, values = predictor.coefficient_names(), estimate.coefficients.ravel()
     if not names:
         return Section("Coefficients", ["There are none."])
@@ -154,10 +148,9 @@ def _coefficients(record: Record, predictor: Predictor, advice: str) -> Section:
     if family.has_classes:
         columns["Class"] = list(map(str, classes)) * len(names)
     columns["Estimate"] = list(map(number, values))
-    places = np.arange(len(names)).repeat(len(classes)) - predictor.intercept
-    infinite = np.isin(places, estimate.infinite)
-    # An intercept is no ratio.
-    for_ratios = np.where((places < 0) | infinite, np.nan, values)
+    infinite = estimate.is_infinite().ravel()
+    for_ratios = np.where(infinite, np.nan, values)
+    for_ratios[: predictor.intercept * len(classes)] = np.nan  # an intercept is no ratio
     with np.errstate(all="ignore"):
         if family.ratio:
             columns[family.ratio] = [number(value, 4) for value in np.exp(for_ratios)]

@@ -48,6 +48,10 @@ class Section:
         return "\n".join([wrapped(self.title, ""), *lines])
 
 
+def notes_sections(notes: Sequence[str]) -> list[Section]:
+    return [Section("Notes", [f"- {note}" for note in notes])] if notes else []
+
+
 def wrapped(prose: str, indent: str) -> str:
     return textwrap.fill(
         printable(prose), WIDTH, initial_indent=indent, subsequent_indent=indent + "  ",

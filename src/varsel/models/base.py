@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -90,6 +91,24 @@ class Estimate:
     baseline: Baseline | None = None
     learner: Any = None
     """The fitted estimator, where a learner stands in for a family."""
+    infinite_intercept: bool = False
+    """As when it is a factor's reference level that has no events."""
+
+    @property
+    def _first_slope(self) -> int:
+        return len(self.coefficients) - len(self.columns)
+
+    def is_infinite(self) -> Mask:
+        """For each of `coefficients`."""
+        flags = np.zeros(self.coefficients.shape, dtype=bool)
+        flags[: self._first_slope] = self.infinite_intercept
+        flags[self._first_slope :][self.infinite] = True
+        return flags
+
+    def linear_predictor(self, X: Floats, offset: Floats | None = None) -> Floats:
+        """`X` has a column for each of `columns`."""
+        eta = X @ self.coefficients[self._first_slope :] + self.coefficients[: self._first_slope].sum(axis=0)
+        return np.asarray(eta if offset is None else eta + offset)
 
 
 class Model(ABC):
@@ -109,10 +128,8 @@ class Model(ABC):
     def predictions(self, subset: Subset, estimate: Estimate, rows: Dataset, needs: Output) -> Floats:
         """For other rows of the same data."""
         kind, coding = self.kind, rows.coding
-        first = int(coding.intercept and kind.has_intercept)
         X = rows.with_terms(coding.names_of(subset)).X[:, coding.columns(subset).searchsorted(estimate.columns)]
-        eta = X @ estimate.coefficients[first:] + estimate.coefficients[:first].sum(axis=0)
-        eta = eta if rows.offset is None else eta + rows.offset
+        eta = estimate.linear_predictor(X, rows.offset)
         if needs in ("linear", "ranks"):
             return np.asarray(eta if needs == "linear" else eta.reshape(len(X), -1)[:, 0])
         means = kind.mean(eta)
@@ -193,6 +210,14 @@ class Family(ABC):
     has_intercept: ClassVar[bool] = True
     has_classes: ClassVar[bool] = False
     """Whether it has a linear predictor for each of `classes` but the first."""
+    takes_event: ClassVar[bool] = False
+    event: Any = None
+    classes: Sequence[Any] = ()
+
+    @property
+    def compared_classes(self) -> list[Any]:
+        """The classes that have coefficients of their own, against the first."""
+        return list(self.classes[1:]) if self.has_classes else []
 
     @abstractmethod
     def encode(self, response: Response, data: Dataset, event: Any, notes: Notes) -> Dataset:

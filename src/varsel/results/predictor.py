@@ -91,8 +91,7 @@ class Predictor:
         X = self.coding.matrix(table)
         for name, values in zip(self.coding.column_names(), X.T, strict=True):
             refuse_rows(np.isinf(values), name, values, table, "replace it, or mark it as missing")
-        slopes = self.estimate.coefficients[self.intercept :]
-        eta = X[:, self.estimate.columns] @ slopes + self.estimate.coefficients[: self.intercept].sum(axis=0)
+        eta = self.estimate.linear_predictor(X[:, self.estimate.columns])
         for column in extra:
             eta = eta + numbers_of(column, "an offset")
         return table, eta if self.estimate.baseline is None else eta - self.estimate.baseline.centre

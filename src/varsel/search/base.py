@@ -70,6 +70,15 @@ class Task:
     def size(self) -> int:
         return size_of(self.subset)
 
+    @property
+    def is_patient(self) -> bool:
+        return isinstance(self.judge, Objective) and self.judge.is_patient
+
+    @property
+    def must_go_on(self) -> bool:
+        """Whether a model that no move improves is still no result, so that forward steps must follow."""
+        return self.has_target or self.size < self.space.least or (self.is_patient and not self.size)
+
     def best(self, *directions: str, forced: bool = False) -> Visit | None:
         """Where the best move in these directions, "add" or "drop", leads; None if no move is worth taking."""
         terms = self.space.moves(self.subset, directions)

@@ -6,7 +6,7 @@ from varsel.arrays import size_of
 from varsel.criteria.base import Objective, Rating
 from varsel.errors import counted
 from varsel.search.base import Ending, Proof, Search, Task, Visit
-from varsel.watch import OutOfTimeError
+from varsel.watch import OutOfTimeError, cut_short_by
 
 
 @dataclass(frozen=True)
@@ -18,19 +18,20 @@ class Trail:
     reason: str
     cut_short: bool = False
     proof: Proof | None = None
+    interrupted: bool = False
+    """Whether it was Ctrl-C that cut it short."""
 
 
 def drive(search: Search, task: Task, target_score: float | None, interruptible: bool) -> Trail:
     """Ctrl-C gives the best model so far only if `interruptible`; a part of a larger job must not pass for whole."""
-    cut_short = False
+    cut_short = interrupted = False
     try:
         ending = _follow(search, task, target_score)
     except (OutOfTimeError, KeyboardInterrupt) as stop:
         if not task.visits or (isinstance(stop, KeyboardInterrupt) and not interruptible):
             raise
-        cause = "was interrupted" if isinstance(stop, KeyboardInterrupt) else "reached its time limit"
-        ending = Ending(f"The search {cause}; this is the best model so far.", isinstance(task.judge, Objective))
-        cut_short = True
+        ending = Ending(cut_short_by(stop, "model"), isinstance(task.judge, Objective))
+        cut_short, interrupted = True, isinstance(stop, KeyboardInterrupt)
     chosen = task.visits[-1]
     if ending.take_best:
         allowed = [visit for visit in task.visits if task.space.fits_size(visit.subset)] or [chosen]
@@ -41,7 +42,7 @@ def drive(search: Search, task: Task, target_score: float | None, interruptible:
             ending = (
                 ending if cut_short else Ending(f"This is the smallest model to reach the target of {target_score:g}.")
             )
-    return Trail(task.visits, chosen, ending.reason, cut_short, task.proof)
+    return Trail(task.visits, chosen, ending.reason, cut_short, task.proof, interrupted)
 
 
 def _follow(search: Search, task: Task, target_score: float | None) -> Ending:

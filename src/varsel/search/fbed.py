@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from varsel.arrays import toggled
-from varsel.criteria.base import Objective
 from varsel.errors import require_number
 from varsel.search.base import Ending, Search, Task, Visit, Walk
 from varsel.search.greedy import Forward, size_reached
@@ -37,8 +36,7 @@ class FBED(Search):
                 break
         while task.size > space.least and (visit := task.best("drop", forced=task.size > space.most)):
             yield visit
-        stuck = not task.size and isinstance(task.judge, Objective) and task.judge.is_patient
-        if task.has_target or stuck or task.size < space.least:
+        if task.must_go_on:
             return (yield from Forward().walk(task))
         return Ending(size_reached(task) or "Every other term was dropped early, and no removal is worth making.")
 

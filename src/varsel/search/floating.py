@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from varsel.arrays import size_of
-from varsel.criteria.base import Objective, Rating
+from varsel.criteria.base import Rating
 from varsel.search.base import OUT_OF_PATIENCE, Ending, Patience, ScoreSearch, Task, Visit, Walk
 from varsel.search.greedy import WALKED, Backward
 from varsel.search.space import Space
@@ -20,10 +20,9 @@ class Floating(ScoreSearch):
     name = "floating"
 
     def walk(self, task: Task) -> Walk:
-        assert isinstance(task.judge, Objective)
         space = task.space
         onward, back, end = ("drop", "add", space.least) if self.starts_full else ("add", "drop", space.most)
-        patience = Patience(task, skip_first=task.judge.is_patient and not task.size)
+        patience = Patience(task, skip_first=task.is_patient and not task.size)
         while (task.size < end if self.starts_full else task.size > end) and (visit := task.best(back, forced=True)):
             yield visit
         records = {task.size: task.visits[-1].rating}

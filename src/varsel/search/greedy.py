@@ -43,7 +43,7 @@ class Forward(_OneWay):
 
     def walk(self, task: Task) -> Walk:
         to_the_end = self.full_path or task.has_target
-        patient = isinstance(task.judge, Objective) and task.judge.is_patient and not to_the_end
+        patient = task.is_patient and not to_the_end
         patience = Patience(task, skip_first=not task.size)
         while visit := task.best("add", forced=to_the_end or patient or task.size < task.space.least):
             yield visit

@@ -128,7 +128,7 @@ class Plan:
         settings = {
             "model": without_addresses(repr(model.kind)),
             "search": self.search,
-            "criterion": [self.criterion, getattr(judge, "fingerprint", "")],
+            "criterion": [self.criterion, without_addresses(getattr(judge, "fingerprint", ""))],
             "limits": self.limits,
             "keep": sorted(self.keep),
             "start": None if self.start is None else sorted(self.start),

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from varsel.arrays import Subset
 from varsel.criteria.base import Judge, Move, Rating
 from varsel.criteria.scored import Outcome, Scored, describe_error
+from varsel.criteria.subsets import Subsets
 from varsel.search.checkpoint import Checkpoint, read_subset, write_subset
 from varsel.search.fingerprint import digest
 
@@ -34,10 +36,10 @@ def replay_outcomes(judge: Scored, checkpoint: Checkpoint, n_terms: int) -> None
     """Give the judge the outcomes on file, and have it file each new one."""
 
     def read(subset: dict[str, list[int]], score: float, exact: bool, error: str | None) -> tuple[bytes, Outcome]:
-        return judge.key_of(read_subset(subset, n_terms)), Outcome(float(score), bool(exact), error and str(error))
+        (key,) = Subsets.of([read_subset(subset, n_terms)]).keys()
+        return key, Outcome(float(score), bool(exact), error and str(error))
 
-    def write(key: bytes, outcome: Outcome) -> None:
-        subset = np.unpackbits(np.frombuffer(key, dtype=np.uint8), count=n_terms).astype(bool)
+    def write(subset: Subset, outcome: Outcome) -> None:
         error = describe_error(outcome.error) if outcome.error else None
         checkpoint.append("score", write_subset(subset), outcome.score, outcome.exact, error)
 

@@ -54,7 +54,6 @@ class Stepwise(Search):
                 reason = "The search came back to an earlier model, and would cycle."
                 break
             seen.add(visit.subset.tobytes())
-        stuck = not task.size and isinstance(task.judge, Objective) and task.judge.is_patient
-        if task.has_target or stuck or task.size < task.space.least:
+        if task.must_go_on:
             return (yield from Forward().walk(task))
         return Ending(reason or size_reached(task) or "No addition or removal is worth making.")

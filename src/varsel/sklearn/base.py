@@ -109,8 +109,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         y = y if isinstance(y, pd.Series | pd.DataFrame) else _array(y)
         y, options["family"] = self._target(y, sample_weight)
         selection = select(X, y, **options)
-        trail = selection._record.trail
-        if trail.cut_short and "interrupted" in trail.reason:
+        if selection._record.trail.interrupted:
             raise KeyboardInterrupt
         self._columns = list(map(str, X.columns)) if is_frame(X) else [f"x{j}" for j in range(X.shape[1])]
         self.selection_, self._fitted_on_frame = selection, is_frame(X)

@@ -29,7 +29,7 @@ class Selector(SelectorMixin, Adapter):  # type: ignore[misc]
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
-        used = set(self.selection_._predictor.sources())
+        used = set(map(str, self.selection_.columns))
         return np.array([name in used for name in self._columns], dtype=bool)
 
     def transform(self, X: Any) -> Any:

@@ -1,13 +1,14 @@
 """What the ways of cross-validating share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from varsel.arrays import Floats, Subset
 from varsel.criteria.metrics import Metric
 from varsel.criteria.scored import Outcome
+from varsel.criteria.subsets import Subsets
 from varsel.data.folds import Fold
 from varsel.models.base import Model
 
@@ -31,7 +32,7 @@ class Refits(ABC):
         self.warnings: set[str] = set()
 
     @abstractmethod
-    def outcomes(self, subsets: Sequence[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
+    def outcomes(self, subsets: Iterable[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
         """As `Scored.score`."""
 
     def allows(self, subset: Subset, first: Subset) -> bool:
@@ -46,5 +47,5 @@ class Shortcut(ABC):
     """The same scores as refitting gives, from arithmetic that is particular to one learner."""
 
     @abstractmethod
-    def scores(self, subsets: Sequence[Subset], origin: Subset | None) -> Floats:
-        """NaN leaves a subset to be refitted. None is empty; if there is an `origin`, each is one term away from it."""
+    def scores(self, subsets: Subsets) -> Floats:
+        """NaN leaves a subset to be refitted."""

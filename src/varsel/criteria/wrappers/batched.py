@@ -1,15 +1,16 @@
 """What the shortcuts share: the rows as plain arrays, and subsets in batches of one shape."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from varsel.arrays import EPS, Floats, Ints, Mask, Subset
+from varsel.arrays import EPS, Floats, Ints, Mask
 from varsel.criteria.metrics import Metric
+from varsel.criteria.subsets import Subsets
 from varsel.criteria.wrappers.base import Shortcut
 from varsel.data.folds import Fold
 from varsel.parallel import serial_blas
@@ -78,11 +79,11 @@ class Batched(Shortcut):
     def predictions(self, batch: Batch) -> Iterator[tuple[Ints, Floats]]:
         """Each fold's test rows, and what the metric needs for them from each subset; NaN where unsure."""
 
-    def scores(self, subsets: Sequence[Subset], origin: Subset | None) -> Floats:
+    def scores(self, subsets: Subsets) -> Floats:
         problem, scores = self.problem, np.full(len(subsets), np.nan)
         # The products are too small to gain from BLAS's threads, which stall when a core is busy.
         with np.errstate(all="ignore"), serial_blas:
-            for places, batch in self._batches(subsets, origin):
+            for places, batch in self._batches(subsets):
                 try:
                     total = sum(self._score(test, values) for test, values in self.predictions(batch))
                 except np.linalg.LinAlgError:
@@ -97,16 +98,21 @@ class Batched(Shortcut):
         is_sure = np.isfinite(values).reshape(len(values), -1).all(axis=1)
         return np.where(is_sure, problem.metric.score(problem.y[test], values, problem.w[test]), np.nan)
 
-    def _batches(self, subsets: Sequence[Subset], origin: Subset | None) -> Iterator[tuple[Ints, Batch]]:
-        problem = self.problem
-        wanted = np.array(subsets).take(problem.owners, axis=1)
-        start = np.zeros_like(self.doubtful) if origin is None else origin[problem.owners]
-        shared, changed, widths = start.nonzero()[0], wanted ^ start, wanted.sum(axis=1)
-        fits = (widths > 0) & (widths <= min(problem.most_columns, max(len(problem.y), WIDEST)))
-        changes = np.where(fits & ~wanted[:, self.doubtful].any(axis=1), widths - len(shared), 0)
+    def _batches(self, subsets: Subsets) -> Iterator[tuple[Ints, Batch]]:
+        problem, origin = self.problem, subsets.origin
+        shared = np.flatnonzero(origin[problem.owners])
+        # With the padding of `moved` as a last term, of no columns.
+        widths = np.bincount(problem.owners, minlength=len(origin) + 1)
+        doubts = np.bincount(problem.owners[self.doubtful], minlength=len(origin))
+        changes = subsets.changes(widths[:-1])
+        most = min(problem.most_columns, max(len(problem.y), WIDEST))
+        fits = (len(shared) + changes > 0) & (len(shared) + changes <= most)
+        changes *= fits & (doubts @ origin + subsets.changes(doubts) == 0)
         for change in np.unique(changes[changes != 0]).tolist():
             places, d = (changes == change).nonzero()[0], abs(change)
-            own = changed[places].nonzero()[1].reshape(-1, d)
+            terms = subsets.moved[places].ravel()
+            own = (widths.cumsum()[terms] - widths[terms].cumsum()).repeat(widths[terms]) + np.arange(len(places) * d)
+            own = own.reshape(-1, d)
             step = max(CELLS // (d * max(len(problem.y), d) * max(problem.classes - 1, 1)), 8 // d, 1)
             for first in range(0, len(places), step):
                 yield places[first : first + step], Batch(shared, own[first : first + step], change < 0)

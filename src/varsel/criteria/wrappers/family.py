@@ -1,7 +1,7 @@
 """Cross-validating a family: each fold has its own model, which starts each fit from the last."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ class FamilyRefits(Refits):
         kind, data = self.trial.model.kind, self.trial.model.data
         return [(kind.model(data.take(train)), data.take(test)) for train, test in self.trial.folds]
 
-    def outcomes(self, subsets: Sequence[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
+    def outcomes(self, subsets: Iterable[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
         if self.trial.metric is None:
             from varsel.criteria.wrappers.scorers import as_scorer
 

@@ -1,10 +1,9 @@
 """Cross-validating any learner, with input checked once and the work spread over joblib's lasting workers."""
 
 import math
-import re
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -102,7 +101,7 @@ class LearnerRefits(Refits):
         self._seconds_each: float | None = None
         self._seconds_spent = 0.0
 
-    def outcomes(self, subsets: Sequence[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
+    def outcomes(self, subsets: Iterable[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
         for first, (outcomes, messages) in self._results([self.model.columns(subset) for subset in subsets], bar):
             self.warnings |= messages
             yield from enumerate(outcomes, start=first)
@@ -140,4 +139,4 @@ class LearnerRefits(Refits):
 
     def fingerprint(self) -> str:
         parameters = sorted(self.job.learner.estimator.get_params().items())
-        return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{parameters} {self.job.scorer}")
+        return f"{parameters} {self.job.scorer}"

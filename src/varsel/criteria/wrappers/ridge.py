@@ -6,6 +6,7 @@ import numpy as np
 
 from varsel.arrays import Floats, Ints
 from varsel.criteria.wrappers.batched import Batch, Batched, Problem
+from varsel.criteria.wrappers.condensed import condensed
 from varsel.criteria.wrappers.scatter import Scatter, Stack
 
 
@@ -13,7 +14,7 @@ class RidgeShortcut(Batched):
     """Classes are fitted as targets of -1 and 1. The learner ignores singular values below `cutoff` of the largest."""
 
     def __init__(self, problem: Problem, alpha: float, intercept: bool, cutoff: float = 0.0) -> None:
-        super().__init__(problem)
+        super().__init__(problem := condensed(problem, intercept))
         self.alpha, self.cutoff = alpha, cutoff
         self._centred: dict[int, Floats] = {}
         targets = (problem.y - problem.offset)[:, None]

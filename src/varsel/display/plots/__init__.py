@@ -4,6 +4,4 @@ from varsel.display.plots.outcomes import predictions
 from varsel.display.plots.searches import candidates, path, sizes
 from varsel.display.plots.terms import coefficients, inclusion
 
-PLOTS = ("path", "sizes", "candidates", "coefficients", "inclusion", "predictions")
-
-__all__ = ["PLOTS", "candidates", "coefficients", "inclusion", "path", "predictions", "sizes"]
+__all__ = ["candidates", "coefficients", "inclusion", "path", "predictions", "sizes"]

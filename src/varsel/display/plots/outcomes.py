@@ -47,7 +47,7 @@ def predictions(validation: "Validation", ax: Axes | None = None) -> Axes:
         return _calibration(ax, [("groups of rows", observed, predicted)])
     count = int(max(observed.max(), predicted.max())) + 1
     count = count if validation.probabilities is None else validation.probabilities.shape[1]
-    classes = getattr(validation, "classes", None) or [f"class {k + 1}" for k in range(count)]
+    classes = validation.classes or [f"class {k + 1}" for k in range(count)]
     if validation.probabilities is None:
         return _confusion(
             ax, observed.astype(np.intp), predicted.astype(np.intp), [short(name, 14) for name in classes]

@@ -38,13 +38,12 @@ def coefficients(record: Record, predictor: Predictor, ax: Axes | None = None) -
     estimate, family, title = predictor.estimate, predictor.family, "Coefficients"
     if family.name == "learner":
         return nothing(canvas(ax, 0), title, "A learner has no coefficients to show.")
-    classes = [f" ({short(name, 14)})" for name in getattr(family, "classes", [])[1:] if family.has_classes] or [""]
+    classes = [f" ({short(name, 14)})" for name in family.compared_classes] or [""]
     names = [short(name) + kind for name in predictor.coefficient_names()[predictor.intercept :] for kind in classes]
     if not names:
         return nothing(canvas(ax, 0), title, "The model has no terms.")
     ax, skipped = canvas(ax, len(names)), predictor.intercept * len(classes)
-    infinite = np.isin(np.arange(len(names)) // len(classes), estimate.infinite)
-    values = np.where(infinite, np.nan, estimate.coefficients.ravel()[skipped:])
+    values = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()[skipped:]
     with np.errstate(all="ignore"):
         errors = np.sqrt(estimate.covariance.diagonal()[skipped:])
         # In standard errors, so that units do not decide which are shown.

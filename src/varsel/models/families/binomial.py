@@ -36,6 +36,7 @@ class Binomial(NewtonFamily):
     name = "binomial"
     title = "logistic regression"
     ratio = "Odds ratio"
+    takes_event = True
     divergence = "separates the classes"
 
     def encode(self, response: Response, data: Dataset, event: Any, notes: Notes) -> Dataset:

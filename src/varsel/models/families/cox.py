@@ -1,7 +1,7 @@
 """Cox's proportional hazards regression."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class Cox(NewtonFamily):
     title = "Cox regression"
     ratio = "Hazard ratio"
     has_intercept = False
+    takes_event = True
     divergence = "orders the events perfectly (a monotone likelihood)"
 
     def encode(self, response: Response, data: Dataset, event: Any, notes: Notes) -> Dataset:
@@ -89,11 +90,7 @@ class CoxModel(NewtonModel):
     def estimate(self, subset: Subset) -> Estimate:
         estimate = super().estimate(subset)
 
-        def eta_of(rows: Dataset) -> Floats:
-            eta = rows.with_terms(self.coding.names_of(subset)).X[:, places] @ estimate.coefficients
-            return eta if rows.offset is None else eta + rows.offset
-
-        places = self.coding.columns(subset).searchsorted(estimate.columns)
+        eta_of = partial(self.predictions, subset, estimate, needs="linear")
         centre = float(np.average(eta_of(self.data), weights=self.data.w))
         rows, sets = self.design.data, self.design.blocks[0].likelihood
         assert isinstance(sets, RiskSets)

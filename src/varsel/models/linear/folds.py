@@ -8,7 +8,7 @@ import numpy as np
 
 from varsel.arrays import Floats, Ints
 from varsel.data.dataset import Dataset, row_blocks
-from varsel.data.folds import Fold
+from varsel.data.folds import Fold, fold_numbers
 from varsel.models.base import Estimate, Model
 from varsel.models.linear.model import LinearModel
 from varsel.models.linear.moments import Moments, block_products
@@ -32,14 +32,7 @@ class FoldSums:
         data, n_rows = model.data, model.data.table.n_rows
         if not isinstance(model, LinearModel) or not model.moments.dense or n_rows < 100 * len(folds):
             return None
-        fold_of = np.full(n_rows, -1)
-        for number, fold in enumerate(folds):
-            fold_of[fold.test] = number
-        sizes = [len(fold.test) for fold in folds]
-        is_partition = sum(sizes) == n_rows and fold_of.min() >= 0
-        if not is_partition or any(len(fold.train) + len(fold.test) < n_rows for fold in folds):
-            return None
-        if len(folds) * model.moments.p**2 > MOST_CELLS:
+        if len(folds) * model.moments.p**2 > MOST_CELLS or (fold_of := fold_numbers(folds, n_rows)) is None:
             return None
         shift = model.moments.shift
 

@@ -135,6 +135,11 @@ class LinearModel(Regression):
             fits.bounds[:, i], fits.rank[i], fits.final[i] = fit[:2], fit.rank, True
         return fits
 
+    def full_variance(self) -> float:
+        """Of the residuals of the model with every term; 0 if that fits the rows exactly."""
+        full = self.fit(np.ones(len(self.coding.names), dtype=bool))
+        return full.deviance / (self.n - full.rank) if full.rank <= self.max_rank else 0.0
+
     def misfit(self, deviance: Floats) -> Floats:
         return self.n * np.log(deviance / self.n)
 

@@ -1,7 +1,9 @@
 """Leave-one-out errors without refits: a move changes residuals and leverages along a few directions."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,95 +18,99 @@ TILE_CELLS = 1 << 16
 FULL_LEVERAGE = 1 - 1e-9
 
 
-class Change(NamedTuple):
-    """The model gains or loses the orthonormal columns X[:, model] @ shared + X[:, own] @ loadings."""
+class Changes(NamedTuple):
+    """Each of m moves gains or loses the q orthonormal vectors shared @ X[:, model]' + loadings @ X[:, own]'."""
 
-    sign: int
     shared: Floats
+    """(m, q, k)"""
     own: Ints
+    """(m, q), or (m, 0) for removals."""
     loadings: Floats
     effects: Floats
+    """(m, q): the target's coordinates along them."""
 
 
 def press(model: LinearModel, subset: Subset) -> float:
     solution = model.factor.solve(model.coding.columns(subset))
-    return float(_after(model, solution, [_loss(solution, np.zeros((len(solution.columns), 0)))])[0])
+    return _after(model, solution, [_removal(solution, np.zeros((len(solution.columns), 0)))]).item()
 
 
 def press_after(model: LinearModel, subset: Subset, terms: Ints) -> Floats:
-    solution = model.solution(subset)
-    values = np.empty(len(terms))
+    solution, values = model.solution(subset), np.full(len(terms), np.nan)
     for start in range(0, len(terms), MOVES_AT_ONCE):
-        changes = _changes(model, solution, subset, terms[start : start + MOVES_AT_ONCE])
-        known = {start + i: change for i, change in enumerate(changes) if change}
-        if known:
-            values[list(known)] = _after(model, solution, list(known.values()))
-        for i in (start + i for i, change in enumerate(changes) if not change):
-            values[i] = press(model, toggled(subset, terms[i]))
+        if found := list(_changes(model, solution, subset, terms[start : start + MOVES_AT_ONCE])):
+            places, changes = zip(*found, strict=True)
+            values[start + np.concatenate(places)] = _after(model, solution, list(changes))
+    # Where an aliased column takes the place of a term that leaves.
+    for i in np.flatnonzero(np.isnan(values)).tolist():
+        values[i] = press(model, toggled(subset, terms[i]))
     return values
 
 
-def _loss(solution: Solution, U: Floats) -> Change:
-    return Change(-1, solution.inverse @ U, np.zeros(0, np.intp), np.zeros((0, U.shape[1])), solution.effects @ U)
+def _changes(model: LinearModel, solution: Solution, subset: Subset, terms: Ints) -> Iterator[tuple[Ints, Changes]]:
+    """Moves of one shape, with their places."""
+    coding = model.coding
+    is_single = ~subset[terms] & (coding.widths[terms] == 1)
+    if len(columns := coding.starts[terms[is_single]]):
+        added = solution.additions(columns)
+        unit = 1 / np.where(added.lengths > 0, added.lengths, np.inf)[:, None, None]
+        effects = (added.slopes * added.lengths)[:, None]
+        yield np.flatnonzero(is_single), Changes(-added.B.T[:, None] * unit, columns[:, None], unit, effects)
+    alike = defaultdict(list)
+    for i in np.flatnonzero(~is_single).tolist():
+        columns = coding.columns_of(terms[i])
+        if not subset[terms[i]]:
+            change = _addition(solution, columns)
+        elif (U := solution.lost_directions(columns)) is not None:
+            change = _removal(solution, U)
+        else:
+            continue
+        alike[change.loadings.shape].append((np.array([i]), *change))
+    for moves in alike.values():
+        places, *parts = map(np.concatenate, zip(*moves, strict=True))
+        yield places, Changes(*parts)
 
 
-def _changes(model: LinearModel, solution: Solution, subset: Subset, terms: Ints) -> list[Change | None]:
-    coding, k = model.coding, len(solution.columns)
-    singles = terms[~subset[terms] & (coding.widths[terms] == 1)]
-    added, place = solution.additions(coding.starts[singles]), {term: j for j, term in enumerate(singles.tolist())}
-
-    def change(term: int) -> Change | None:
-        columns = coding.columns_of(term)
-        if subset[term]:
-            U = solution.lost_directions(columns)
-            return None if U is None else _loss(solution, U)
-        if term in place:
-            j = slice(place[term], place[term] + 1)
-            unit = 1 / (added.lengths[j].item() or np.inf)
-            return Change(1, -added.B[:, j] * unit, columns, np.array([[unit]]), added.slopes[j] * added.lengths[j])
-        larger = model.factor.solve(np.concatenate([solution.columns, columns]))
-        return Change(1, larger.inverse[:k, k:], larger.columns[k:], larger.inverse[k:, k:], larger.effects[k:])
-
-    return [change(term) for term in terms.tolist()]
+def _addition(solution: Solution, columns: Ints) -> Changes:
+    k, larger = len(solution.columns), solution.factor.solve(np.concatenate([solution.columns, columns]))
+    new = larger.inverse.T[None, k:]
+    return Changes(new[:, :, :k], larger.columns[None, k:], new[:, :, k:], larger.effects[None, k:])
 
 
-def _after(model: LinearModel, solution: Solution, changes: list[Change]) -> Floats:
+def _removal(solution: Solution, U: Floats) -> Changes:
+    nothing = np.zeros((1, 0), np.intp), np.zeros((1, U.shape[1], 0))
+    return Changes((solution.inverse @ U).T[None], *nothing, (solution.effects @ U)[None])
+
+
+def _after(model: LinearModel, solution: Solution, changes: list[Changes]) -> Floats:
     moments = model.moments
-    shared, own = np.hstack([c.shared for c in changes]), np.concatenate([c.own for c in changes])
-    loadings = _diagonal_of([c.loadings.T for c in changes])
-    signs = _diagonal_of([np.full((1, len(c.effects)), float(c.sign)) for c in changes])
-    effects = np.concatenate([c.effects for c in changes])[:, None]
 
     def sums(block: Dataset) -> Floats:
         inside = (block.X[:, solution.columns] - moments.means[solution.columns]).T
-        basis = solution.inverse.T @ inside
-        directions = shared.T @ inside
-        directions += loadings @ np.subtract(block.X.T[own], moments.means[own, None], order="C")
-        errors = target_of(block) - moments.means[-1] - solution.effects @ basis - signs @ (directions * effects)
-        leverage = moments.centred / moments.total_weight + (basis**2).sum(axis=0) + signs @ directions**2
-        leverage *= 1 if block.weights is None else block.weights
-        # A row that only its own coefficient fits cannot be predicted from the others.
-        left_out = np.divide(errors, 1 - leverage, out=np.full_like(errors, np.inf), where=leverage < FULL_LEVERAGE)
-        return np.asarray((left_out**2 * (1 if block.w is None else block.w)).sum(axis=1))
+        basis, weights = solution.inverse.T @ inside, 1.0 if block.weights is None else block.weights
+        residuals = target_of(block) - moments.means[-1] - solution.effects @ basis
+        room = 1 - weights * (moments.centred / moments.total_weight + (basis**2).sum(axis=0))
+        totals = []
+        for shared, own, loadings, effects in changes:
+            (m, q, k), sign = shared.shape, 1 if own.size else -1
+            directions = (shared.reshape(m * q, k) @ inside).reshape(m, q, block.n_rows)
+            if own.size:
+                directions += np.einsum("mqj,mjn->mqn", loadings, block.X.T[own] - moments.means[own, None])
+            errors = residuals - np.einsum("mq,mqn->mn", sign * effects, directions)
+            left = room - sign * weights * np.einsum("mqn,mqn->mn", directions, directions)
+            errors /= left
+            total = np.vecdot(errors, errors if block.w is None else errors * block.w)
+            # A row that only its own coefficient fits cannot be predicted from the others.
+            totals.append(np.where(left.min(axis=1) > 1 - FULL_LEVERAGE, total, np.inf))
+        return np.concatenate(totals)
 
     def in_tiles(block: Dataset) -> Floats:
         """The many passes over an array of moves by rows are much faster within the cache."""
-        step = max(TILE_CELLS // (len(effects) + 1), 256)
+        step = max(TILE_CELLS // (len(solution.columns) + sum(change.effects.size for change in changes) + 1), 256)
         if block.n_rows <= step:
             return sums(block)
         block.X  # noqa: B018 - coded once, and shared by the tiles
         return reduce(np.add, (sums(block.take(slice(i, i + step))) for i in range(0, block.n_rows, step)))
 
-    return model.data.sum(in_tiles)
-
-
-def _diagonal_of(blocks: list[Floats]) -> Any:
-    """A sparse block-diagonal matrix. SciPy's `block_diag` spends most of a small search on converting the blocks."""
-    from scipy.sparse import csr_array
-
-    heights, widths = np.array([block.shape for block in blocks]).T
-    lengths, firsts = widths.repeat(heights), (widths.cumsum() - widths).repeat(heights)
-    ends = np.append(0, lengths.cumsum())
-    columns = np.arange(ends[-1]) + (firsts - ends[:-1]).repeat(lengths)
-    values = np.concatenate([block.ravel() for block in blocks])
-    return csr_array((values, columns, ends), shape=(heights.sum(), widths.sum()))
+    with np.errstate(all="ignore"):
+        return model.data.sum(in_tiles)

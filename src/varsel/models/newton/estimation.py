@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from varsel.models.newton.model import NewtonModel
 
 POLISHING_STEPS = 3
+RUNNING = 1e-2
+"""A step this long in a linear predictor, once the deviance has settled, belongs to an infinite coefficient."""
 
 
 def polished(fit: Newton) -> tuple[Newton, Mask]:
@@ -28,7 +30,7 @@ def polished(fit: Newton) -> tuple[Newton, Mask]:
         fit.receive(evaluate([fit])[0])
     lengths = np.abs(fit.original(fit.point.step)).max(axis=1) * reach
     fit.trial = fit.point.beta, fit.point.shape
-    return fit, lengths > max(1e-2, 1e-3 * lengths.max(initial=0))
+    return fit, lengths > max(RUNNING, 1e-3 * lengths.max(initial=0))
 
 
 def expected_point(fit: Newton) -> Point:
@@ -64,6 +66,8 @@ def estimate(model: "NewtonModel", fit: Newton) -> Estimate:
     if family.has_dispersion:
         covariance *= statistics["dispersion"]
     loglik = family.has_dispersion - float(model.misfit(np.array(deviance))) / 2
+    # The design is shifted, so the fit's own constant may settle while the intercept runs, or the reverse.
+    intercept_step = np.abs(to_original[:first] @ fit.point.step).max(initial=0)
     columns: Ints = fit.columns[first:] - 1
     return Estimate(
         columns,
@@ -74,4 +78,5 @@ def estimate(model: "NewtonModel", fit: Newton) -> Estimate:
         model.data.n - fit.rank if family.has_dispersion else math.inf,
         statistics,
         runaway[first:].nonzero()[0].tolist(),
+        infinite_intercept=bool(runaway.any() and intercept_step > RUNNING),
     )

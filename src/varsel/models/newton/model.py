@@ -13,10 +13,12 @@ from varsel.models.newton import diagnosis, estimation, statistics
 from varsel.models.newton.design import Design
 from varsel.models.newton.family import NewtonFamily
 from varsel.models.newton.moves import Steps, additions, removals
+from varsel.models.newton.pooling import pooled_bounds
 from varsel.models.newton.solver import Newton, cold_start, evaluate
 from varsel.notes import Notes
 
 REMEMBERED_FITS = 8
+FEWEST_POOLED = 5
 
 
 class NewtonModel(Regression):
@@ -153,6 +155,18 @@ class NewtonModel(Regression):
             if design.self_concordant:
                 fits.bounds[0, places[sure]] = np.maximum(now.low + steps.change[sure], 0)
             fits.bounds[1, places[sure]] = high
+        return fits
+
+    def shortlist(self, subset: Subset, terms: Ints) -> Fits:
+        fits = self.screen(subset, terms)
+        unbounded = np.flatnonzero(~subset[terms] & (fits.bounds[0] == 0) & (fits.bounds[1] < np.inf))
+        if len(unbounded) < FEWEST_POOLED or self.data.in_chunks:
+            return fits
+        statistics = np.array([steps.statistic[i] for steps, i in map(self._steps.__getitem__, terms[unbounded])])
+        leader = terms.item(unbounded[statistics.argmax()])
+        self._trials[leader] = self.converge(self._trial(leader))
+        if (gain := self._current.fit().low - self._trials[leader].fit().high) > 0:
+            fits.bounds[0, unbounded] = pooled_bounds(self, subset, terms[unbounded], statistics, gain)
         return fits
 
     def refit_moves(self, subset: Subset, terms: Ints) -> Fits:

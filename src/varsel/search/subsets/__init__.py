@@ -1,13 +1,13 @@
 """The best of all subsets, with a proof."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from varsel.arrays import size_of
 from varsel.errors import InputError, require_number
-from varsel.search.base import PATIENCE, Ending, Proof, ScoreSearch, Task, Walk
+from varsel.search.base import Ending, Patience, Proof, ScoreSearch, Task, Walk
 from varsel.search.checkpoint import ResumableTask
 from varsel.search.subsets.branching import BranchAndBound
 from varsel.search.subsets.enumeration import Enumeration
@@ -59,12 +59,12 @@ class BestSubset(ScoreSearch):
 
     def _head_start(self, task: Task, podium: Podium) -> None:
         """Good models early prune more, and are what a search that is cut short has to show."""
-        best, stale = task.visits[0].rating, 0
-        while stale < PATIENCE and (visit := task.best("add", forced=True)):
+        scout = replace(task, visits=task.visits[:1], has_target=False)
+        patience = Patience(scout)
+        while not patience.is_over() and (visit := scout.best("add", forced=True)):
             podium.offer(visit)
-            task.subset = visit.subset
-            improved = visit.rating.beats(best) or task.size <= task.space.least
-            best, stale = (visit.rating, 0) if improved else (best, stale + 1)
+            scout.visits.append(visit)
+            scout.subset = visit.subset
             task.watch.tick()
 
 

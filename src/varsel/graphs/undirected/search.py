@@ -12,7 +12,7 @@ from varsel.criteria.registry import as_criterion
 from varsel.criteria.tails import log_f
 from varsel.errors import InputError, choose, counted
 from varsel.graphs.base import Constraints, EdgeStep, Pair, Sample, Structure
-from varsel.graphs.undirected_model import EdgeModel
+from varsel.graphs.undirected.model import EdgeModel
 from varsel.notes import Notes
 from varsel.parallel import serial_blas
 from varsel.search.base import Search, Task, Visit

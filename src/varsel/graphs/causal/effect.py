@@ -4,7 +4,7 @@ import numpy as np
 
 from varsel.assess.inference import COLUMNS, refitted, with_intervals
 from varsel.errors import InputError, listing
-from varsel.graphs.causal import Adjustment
+from varsel.graphs.causal.adjustment import Adjustment
 from varsel.models.base import Model, Regression
 from varsel.notes import Notes
 from varsel.results.effect import Effect

@@ -17,7 +17,7 @@ from varsel.models.families import FAMILIES
 from varsel.models.learner import Learner
 from varsel.results.levels import compared_texts
 from varsel.results.predictor import Predictor
-from varsel.results.storage_values import Field
+from varsel.results.storage.values import Field
 
 MOST_COLUMNS = 10**6
 MOST_COEFFICIENTS = 30_000
@@ -108,7 +108,7 @@ def _computes(variable: Variable) -> bool:
 def _estimate(saved: Field, family: Family, coding: Coding) -> Estimate:
     columns = np.array(saved["columns"].wholes(len(coding.owners)), dtype=np.intp)
     shape = [len(columns) + (coding.intercept and family.has_intercept)]
-    shape += [len(getattr(family, "classes", [])) - 1] * family.has_classes
+    shape += [len(family.compared_classes)] * family.has_classes
     statistics = {name: value.number() for name, value in saved["statistics"].members().items()}
     saved["baseline"].require((saved["baseline"].value is not None) == (family.name == "cox"))
     variances = saved["variances"].numbers(math.prod(shape))
@@ -123,6 +123,7 @@ def _estimate(saved: Field, family: Family, coding: Coding) -> Estimate:
         statistics,
         saved["infinite"].wholes(len(columns)),
         saved["baseline"].optional(_baseline),
+        infinite_intercept=bool(saved["infinite_intercept"].optional(Field.truth)),
     )
 
 

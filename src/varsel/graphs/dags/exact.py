@@ -3,8 +3,8 @@
 import numpy as np
 
 from varsel.arrays import Floats, Ints
-from varsel.graphs.knowledge import Knowledge
-from varsel.graphs.local_scores import LocalScores
+from varsel.graphs.dags.knowledge import Knowledge
+from varsel.graphs.dags.local_scores import LocalScores
 from varsel.watch import Watch
 
 MOST_NODES = 22

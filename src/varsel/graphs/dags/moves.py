@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from varsel.graphs.cpdag import Pattern, as_mask, class_of, members
-from varsel.graphs.knowledge import Knowledge
-from varsel.graphs.local_scores import LocalScores
+from varsel.graphs.dags.cpdag import Pattern, as_mask, class_of, members
+from varsel.graphs.dags.knowledge import Knowledge
+from varsel.graphs.dags.local_scores import LocalScores
 from varsel.watch import Watch
 
 ROUNDING = 1e-12

@@ -11,8 +11,8 @@ from varsel.data.syntax import columns_in
 from varsel.data.table import Table
 from varsel.data.terms import Terms
 from varsel.errors import InputError, listing, suggestion
-from varsel.graphs.causal_sets import BackDoor
-from varsel.graphs.causal_text import EXAMPLE, marked, read_dag
+from varsel.graphs.causal.back_door import BackDoor
+from varsel.graphs.causal.text import EXAMPLE, marked, read_dag
 from varsel.notes import Notes
 
 

@@ -1,4 +1,4 @@
-"""Writing a result as JSON. docs/saving.md describes the format; `storage_read` reads it."""
+"""Writing a result as JSON."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from varsel.models.base import Estimate, Family
 from varsel.models.learner import Learner
 from varsel.results.predictor import Predictor
 from varsel.results.record import Record
-from varsel.results.storage_values import plain_label, plain_number, plain_numbers
+from varsel.results.storage.values import plain_label, plain_number, plain_numbers
 from varsel.search.base import Visit
 from varsel.search.driver import Trail
 
@@ -99,8 +99,8 @@ def _visits(visits: list[Visit]) -> list[dict[str, Any]]:
 def _family(family: Family) -> dict[str, Any]:
     content = {
         "name": family.name,
-        "event": plain_label(getattr(family, "event", None)),
-        "classes": list(map(plain_label, getattr(family, "classes", []))),
+        "event": plain_label(family.event),
+        "classes": list(map(plain_label, family.classes)),
     }
     return content | ({"title": family.title, "classifies": family.classifies} if isinstance(family, Learner) else {})
 
@@ -136,6 +136,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
         **{name: plain_number(getattr(estimate, name)) for name in ("deviance", "loglik", "residual_df")},
         "statistics": {name: plain_number(value) for name, value in estimate.statistics.items()},
         "infinite": list(map(int, estimate.infinite)),
+        "infinite_intercept": estimate.infinite_intercept,
         "baseline": baseline
         and {
             "centre": plain_number(baseline.centre),

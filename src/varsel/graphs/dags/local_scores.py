@@ -8,7 +8,7 @@ import numpy as np
 
 from varsel.arrays import EPS, Floats
 from varsel.graphs.base import Sample
-from varsel.graphs.cpdag import members
+from varsel.graphs.dags.cpdag import members
 
 CACHED_NUMBERS = 10_000_000
 

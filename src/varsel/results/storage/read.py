@@ -13,9 +13,9 @@ from varsel.errors import InputError
 from varsel.results.effect import Effect
 from varsel.results.predictor import Predictor
 from varsel.results.record import Record
-from varsel.results.storage import FORMAT, VERSION, WORDS, Assessment
-from varsel.results.storage_model import read_predictor
-from varsel.results.storage_values import Field
+from varsel.results.storage.model import read_predictor
+from varsel.results.storage.values import Field
+from varsel.results.storage.write import FORMAT, VERSION, WORDS, Assessment
 from varsel.search.base import Proof, Visit
 from varsel.search.driver import Trail
 

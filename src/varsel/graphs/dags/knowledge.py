@@ -2,7 +2,7 @@
 
 from varsel.errors import InputError
 from varsel.graphs.base import Constraints
-from varsel.graphs.cpdag import Pattern, members, tails
+from varsel.graphs.dags.cpdag import Pattern, members, tails
 
 
 class Knowledge:

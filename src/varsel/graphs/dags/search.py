@@ -7,13 +7,13 @@ from varsel.criteria.information import AIC, BIC, Penalty
 from varsel.criteria.registry import as_criterion
 from varsel.errors import InputError, choose
 from varsel.graphs.base import Constraints, EdgeStep, Sample, Structure
-from varsel.graphs.cpdag import class_of
-from varsel.graphs.exact import MOST_NODES, best_dag
-from varsel.graphs.ges import GES
-from varsel.graphs.knowledge import Knowledge
-from varsel.graphs.local_scores import LocalScores
+from varsel.graphs.dags.cpdag import class_of
+from varsel.graphs.dags.exact import MOST_NODES, best_dag
+from varsel.graphs.dags.ges import GES
+from varsel.graphs.dags.knowledge import Knowledge
+from varsel.graphs.dags.local_scores import LocalScores
 from varsel.notes import Notes
-from varsel.watch import OutOfTimeError, Watch
+from varsel.watch import OutOfTimeError, Watch, cut_short_by
 
 FEW_NODES = 15
 """Up to here the exact search is instant."""
@@ -51,8 +51,7 @@ def search_dag(
     except (OutOfTimeError, KeyboardInterrupt) as stop:
         if isinstance(stop, KeyboardInterrupt) and not interruptible:
             raise
-        cause = "was interrupted" if isinstance(stop, KeyboardInterrupt) else "reached its time limit"
-        reason, cut_short = f"The search {cause}; this is the best graph so far.", True
+        reason, cut_short = cut_short_by(stop, "graph"), True
     dag = graph.member()
     return Structure(
         links=knowledge.narrowed(graph).links(),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from varsel.errors import InputError, counted
 from varsel.graphs.base import EdgeStep
-from varsel.graphs.cpdag import Pattern
-from varsel.graphs.knowledge import Knowledge
-from varsel.graphs.local_scores import LocalScores
-from varsel.graphs.moves import Moves, possible, result
+from varsel.graphs.dags.cpdag import Pattern
+from varsel.graphs.dags.knowledge import Knowledge
+from varsel.graphs.dags.local_scores import LocalScores
+from varsel.graphs.dags.moves import Moves, possible, result
 from varsel.watch import Watch
 
 

@@ -1,32 +1,20 @@
 """An undirected Gaussian graph as a regression whose terms are its edges. docs/bounds.md derives the bounds."""
 
 import math
-from dataclasses import dataclass, field
-from typing import NoReturn, cast
+from typing import NoReturn
 
 import numpy as np
 
 from varsel.arrays import EPS, Floats, Ints, Mask, Subset, size_of, toggled
+from varsel.data.coding import Coding
 from varsel.data.dataset import Dataset, row_blocks
+from varsel.data.table import Table
 from varsel.graphs.base import Sample
-from varsel.graphs.undirected_fit import ROOT_TWO, Fitter, Optimum, curvatures, hessian, solved
+from varsel.graphs.undirected.fit import ROOT_TWO, Fitter, Optimum, curvatures, hessian, solved
 from varsel.models.base import Fit, Fits, Regression
 
 REMEMBERED_CELLS = 1 << 23
 MOST_REMEMBERED = 32
-
-
-@dataclass(frozen=True)
-class _Edges:
-    """Stands in for a dataset and its coding, of which criteria and `Space` read only this much."""
-
-    n: int
-    names: range
-    parents: dict[str, list[str]] = field(default_factory=dict)
-
-    @property
-    def coding(self) -> "_Edges":
-        return self
 
 
 def _least_change(length: Floats) -> Floats:
@@ -46,7 +34,9 @@ class EdgeModel(Regression):
 
     def __init__(self, sample: Sample, pairs: Ints) -> None:
         """`pairs` (2, m) are the ends of the edges that may be chosen."""
-        super().__init__(cast(Dataset, _Edges(sample.n, range(pairs.shape[1]))))
+        # Criteria and searches read only the number of rows and the terms; the cells are all in the correlations.
+        edges = Coding(list(map(str, range(pairs.shape[1]))), {}, {}, intercept=True)
+        super().__init__(Dataset(Table(np.empty((sample.n, 0))), edges, np.empty(0)))
         self.pairs, self.p, self._fitter = pairs, len(sample.names), Fitter(sample.correlations)
         self.max_rank = 2 * self.p + pairs.shape[1]
         self._log_det = float(np.linalg.slogdet(sample.correlations)[1])

@@ -1,0 +1,1 @@
+"""Adjustment for confounders under a causal graph that the user gives."""

@@ -1,0 +1,1 @@
+"""Gaussian DAGs, as equivalence classes."""

@@ -1,0 +1,1 @@
+"""Undirected Gaussian graphs, whose edges are terms to the ordinary searches."""
