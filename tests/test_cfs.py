@@ -17,7 +17,7 @@ from varsel.criteria.cfs import CFS, Merit
 from varsel.criteria.discretise import cut_points
 from varsel.data.coding import Coding
 from varsel.data.dataset import Dataset
-from varsel.data.table import as_table
+from varsel.data.inputs import as_table
 from varsel.notes import Notes
 from varsel.search.best_first import BestFirst
 

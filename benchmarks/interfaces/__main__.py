@@ -1,7 +1,6 @@
 """Print a Markdown table of the jobs whose names hold all the words given. Times are in milliseconds."""
 
 import argparse
-import signal
 import tempfile
 import time
 import warnings
@@ -9,17 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import PAUSE, PeerUnavailableError
+from benchmarks.harness import PAUSE
 from benchmarks.interfaces.calls import INTERFACES, calls
 from benchmarks.interfaces.jobs import Job, jobs
-from benchmarks.interfaces.peers import peers_of
-
-PATIENCE = 12
-"""Seconds, after which a peer is stopped. By then it has not finished five runs, so one takes over a sixth of this."""
-
-
-class TooSlow(BaseException):
-    """Not an Exception, which a peer might catch and carry on."""
+from benchmarks.interfaces.timeout import SLOW, peer_times
 
 
 def median_time(call: Callable[[], Any]) -> float:
@@ -35,25 +27,11 @@ def median_time(call: Callable[[], Any]) -> float:
 
 def peer_cells(job: Job, ours: float) -> list[str]:
     """The fastest peer, its time, and that over ours."""
-    found = []
-    for name, run in peers_of(job).items():
-        signal.alarm(PATIENCE)
-        try:
-            found.append((run(), name, ""))
-        except TooSlow:
-            found.append((PATIENCE / 6, name, "over "))
-        except PeerUnavailableError:
-            continue
-        finally:
-            signal.alarm(0)
-    if not found:
+    if not (times := peer_times(job)):
         return ["", "", ""]
-    seconds, name, over = min(found)
+    name = min(times, key=times.__getitem__)
+    seconds, over = min(times[name], SLOW), "over " * (times[name] > SLOW)
     return [name, f"{over}{1e3 * seconds:,.1f}", f"{over}{seconds / ours:,.1f}x"]
-
-
-def _stop(*_: object) -> None:
-    raise TooSlow
 
 
 def main() -> None:
@@ -62,7 +40,6 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, _stop)
     print(f"| Data | Job | {' | '.join(INTERFACES)} | Fastest peer | Its time | Ratio |")
     print(f"|---|---|{'--:|' * len(INTERFACES)}---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from benchmarks import r
@@ -53,17 +52,17 @@ def peers_of(job: Job) -> Peers:
     return found | {"leaps": partial(_leaps, job, LEAPS[search])}
 
 
-def _in_python(job: Job, fit: Callable[[Any, Any], Any]) -> float:
+def _in_python(job: Job, fit: Callable[[Any, Any], Any], starts_workers: bool = False) -> float:
     """A factor and gaps are dealt with on the clock, as varsel's are."""
     X, y = apart(job.frame)
     if not job.messy:
-        return measure(partial(fit, X.to_numpy(), y)).seconds
+        return measure(partial(fit, X.to_numpy(), y), starts_workers).seconds
 
     def from_frame() -> Any:
         X, y = apart(job.frame.dropna())
         return fit(pd.get_dummies(X, drop_first=True, dtype=float).to_numpy(), y)
 
-    return measure(from_frame).seconds
+    return measure(from_frame, starts_workers).seconds
 
 
 def _on_matrix(job: Job, call: str, packages: list[str]) -> float:
@@ -123,4 +122,4 @@ def _mlxtend(job: Job) -> float:
     learner = linear.Ridge() if "learner" in job.options else linear.LinearRegression()
     cv = 0 if search else 10 if job.options.get("criterion") == "press" else 5
     way = {"forward": "backward" not in search, "floating": bool(search), "n_jobs": 1 if job.shape == "small" else -1}
-    return _in_python(job, lambda X, y: selector(learner, 5, cv=cv, **way).fit(np.asarray(X), y))
+    return _in_python(job, lambda X, y: selector(learner, 5, cv=cv, **way).fit(X, y), starts_workers=True)

@@ -15,6 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 from varsel.errors import InputError, require_number
 
 NARROW = 300
+SMALL_CELLS = 1 << 20
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -87,9 +88,9 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def blas_for(n_columns: int) -> AbstractContextManager[None]:
-    """On narrow matrices BLAS's threads gain little, and they stall a search tenfold when other work holds a core."""
-    return serial_blas if n_columns <= NARROW else nullcontext()
+def blas_for(n_rows: int, n_columns: int) -> AbstractContextManager[None]:
+    """On narrow or small matrices BLAS's threads gain little, and stall a search tenfold if a core is busy."""
+    return serial_blas if n_columns <= NARROW or n_rows * n_columns <= SMALL_CELLS else nullcontext()
 
 
 @cache

@@ -12,7 +12,7 @@ import pandas as pd
 from varsel.arrays import Ints, Mask
 from varsel.assess import resampling
 from varsel.data.dataset import Dataset
-from varsel.data.table import as_table
+from varsel.data.inputs import as_table
 from varsel.display.graph import graph_sections
 from varsel.display.text import Section, Shown
 from varsel.errors import InputError, choose, require_number

@@ -20,12 +20,13 @@ from varsel.data.coding import Coding
 from varsel.data.dataset import Dataset
 from varsel.data.evidence import FIRST_ROWS, MOST_CLASSES, MOST_LEVELS, Doubts
 from varsel.data.expressions import FACTORS, is_learned
+from varsel.data.inputs import as_table
 from varsel.data.prepare import candidate_gaps, prepare, scope_of, without_redundant
 from varsel.data.roles import assign_roles
 from varsel.data.rows import Tally
 from varsel.data.streaming import Reader, StreamedDataset, coded
 from varsel.data.syntax import Call, walk
-from varsel.data.table import Labels, Table, as_table
+from varsel.data.table import Labels, Table
 from varsel.errors import InputError
 from varsel.memory import available_bytes
 from varsel.models.base import Family, Model

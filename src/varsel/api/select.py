@@ -16,9 +16,9 @@ from varsel.api.selection import Selection
 from varsel.criteria.base import Criterion
 from varsel.criteria.registry import as_criterion, default_criterion
 from varsel.data.chunks import chunks_of
+from varsel.data.inputs import as_table
 from varsel.data.prepare import TermNames, prepare
 from varsel.data.roles import assign_roles
-from varsel.data.table import as_table
 from varsel.errors import InputError, require_number
 from varsel.models.base import Family
 from varsel.notes import Notes
@@ -149,7 +149,7 @@ def select(
             f"criterion={plan.criterion.name!r} takes the rows as independent, which those of one of the groups are "
             "not, so it keeps too many terms; use criterion='cv'."
         )
-    with blas_for(len(rows.coding.owners)), closing(watch):
+    with blas_for(rows.n_rows, len(rows.coding.owners)), closing(watch):
         model = scan.model(rows, kind) if scan else kind.model(rows)
         if adjustment:
             require_estimable(adjustment, model)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from varsel.arrays import Floats, Ints, Mask
 from varsel.data.dataset import Dataset
+from varsel.data.inputs import as_table
 from varsel.data.prepare import TermNames, prepare
 from varsel.data.roles import assign_roles
-from varsel.data.table import as_table
 from varsel.display.text import Grid, Section, Shown, notes_sections
 from varsel.errors import InputError, counted, listing
 from varsel.models.linear.vif import Inflation

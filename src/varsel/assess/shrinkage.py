@@ -26,8 +26,7 @@ def ridge_estimate(model: Regression) -> Estimate:
     Z = X - means
     sizes = np.sqrt(w @ Z**2)
     scale = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 1e-12 * np.abs(means) * np.sqrt(w.sum()))
-    _, values, directions = np.linalg.svd(Z * scale * np.sqrt(w)[:, None], full_matrices=False)
-    loadings = directions[values > 1e-8 * values.max(initial=0)].T * scale[:, None]
+    loadings = _principal_axes(Z * scale * np.sqrt(w)[:, None]) * scale[:, None]
     table = Table(Z @ loadings)
     components = replace(data, table=table, coding=Coding(table.names, {}, {}, centred))
     if isinstance(model, NewtonModel):
@@ -39,6 +38,14 @@ def ridge_estimate(model: Regression) -> Estimate:
     coefficients = np.vstack([beta[:first] - means @ slopes, slopes])
     coefficients = coefficients if model.kind.has_classes else coefficients[:, 0]
     return Estimate(np.arange(len(means)), coefficients, np.zeros((0, 0)), math.nan, math.nan, math.nan)
+
+
+def _principal_axes(A: Floats) -> Floats:
+    """From the smaller of its two products. The axes that this loses to rounding are far below any penalty."""
+    is_wide = A.shape[1] > len(A)
+    values, vectors = np.linalg.eigh(A @ A.T if is_wide else A.T @ A)
+    real = values > 1e-10 * values.max(initial=0)
+    return np.asarray(A.T @ (vectors[:, real] / np.sqrt(values[real])) if is_wide else vectors[:, real])
 
 
 def _least_squares(scores: Floats, y: Floats, w: Floats, centred: bool) -> Floats:

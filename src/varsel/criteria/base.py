@@ -59,6 +59,10 @@ class Judge(ABC):
     def best(self, subset: Subset, terms: Ints, forced: bool = False) -> Move | None:
         """The best possible move of one of these terms, if it is worth taking or `forced`."""
 
+    def move(self, subset: Subset, term: int) -> Move | None:
+        """This move, for better or worse; None if it is impossible."""
+        return self.best(subset, np.array([term]), forced=True)
+
     @abstractmethod
     def worthwhile(self, subset: Subset, terms: Ints) -> Mask:
         """Whether each of these terms, none of them in the model, would be worth adding."""

@@ -14,10 +14,14 @@ MOST_AT_ONCE = 64
 NO_BAR = (math.inf, math.inf)
 
 
+def can_add(model: Regression, current: Fit, rank: "Ints | int") -> "Mask | bool":
+    """False for an addition that brings no degree of freedom, leaves none, or follows an exact fit."""
+    allowed: Mask | bool = (rank > current.rank) & (rank <= model.max_rank) & (current.high > 0)
+    return allowed
+
+
 def possible(model: Regression, subset: Subset, current: Fit, fits: Fits) -> Mask:
-    """False for an addition that surely brings no degree of freedom, leaves none, or follows an exact fit."""
-    adds = (fits.rank > current.rank) & (fits.rank <= model.max_rank) & (current.high > 0)
-    return np.asarray((subset[fits.terms] | adds) & ~np.isnan(fits.bounds[0]))
+    return np.asarray((subset[fits.terms] | can_add(model, current, fits.rank)) & ~np.isnan(fits.bounds[0]))
 
 
 def _if_possible(loss: Floats, model: Regression, subset: Subset, current: Fit, fits: Fits) -> Floats:

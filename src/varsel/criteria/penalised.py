@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from varsel.arrays import Floats, Ints, Mask, Subset, size_of
+from varsel.arrays import Floats, Ints, Mask, Subset, size_of, toggled
 from varsel.criteria.base import LikelihoodCriterion, Move, Objective, Rating, is_worth
-from varsel.criteria.contest import NO_BAR, all_moves, contest, sift
+from varsel.criteria.contest import NO_BAR, all_moves, can_add, contest, sift
 from varsel.models.base import Fit, Fits, Model, Regression
 from varsel.models.linear.model import LinearModel
 from varsel.watch import Watch
@@ -77,6 +77,13 @@ class Bounded(Objective):
         if current is None or move.rating.beats(current):
             return move
         return move if is_worth(move, subset, self.rate_afresh(subset)) else None
+
+    def move(self, subset: Subset, term: int) -> Move | None:
+        after = toggled(subset, term)
+        current, fit = self.model.fit(subset), self.model.fit(after)
+        rating = self.rating(fit, size_of(after))
+        is_possible = subset[term] or can_add(self.model, current, fit.rank)
+        return Move(term, rating) if is_possible and rating.loss < np.inf else None
 
     def worthwhile(self, subset: Subset, terms: Ints) -> Mask:
         current, size = self.rate(subset), np.array(size_of(subset) + 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from varsel.arrays import Floats, Ints, Mask, Subset, size_of, toggled
 from varsel.criteria.base import Judge, LikelihoodCriterion, Move, Rating, first_best
-from varsel.criteria.contest import NO_BAR, all_moves, contest, sift
+from varsel.criteria.contest import NO_BAR, all_moves, can_add, contest, sift
 from varsel.criteria.information import AIC
 from varsel.criteria.tails import log_chi2, log_f
 from varsel.errors import InputError, choose, listing, require_number
@@ -119,8 +119,7 @@ class _Tester(Judge):
             return None
         (statistic, df), current = tested, model.fit(subset)
         log_p = np.where(df > 0, log_chi2(statistic, df), 0)
-        can_enter = (df > 0) & (current.rank + df <= model.max_rank) & (current.high > 0)
-        return np.where(dropping | can_enter, log_p, np.nan)
+        return np.where(dropping | can_add(model, current, current.rank + df), log_p, np.nan)
 
     def _log_p(self, current: Fit, fits: Fits, dropping: bool) -> Floats:
         small, big = (fits.bounds, np.array(current.deviance))[:: 1 if dropping else -1]

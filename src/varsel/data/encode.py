@@ -35,7 +35,9 @@ def learn_coding(terms: Terms, table: Table) -> Coding:
         return Coding(terms.names, {}, {}, terms.intercept)
     nodes = dict.fromkeys(node for term in products.values() for product in term for node in product)
     variables = {node: learn_variable(node, table) for node in nodes}
-    present = {product for name in terms.names for product in terms.products_of(name)}
+    # Of the plain columns, which may be thousands, only those that are also crossed can matter.
+    crossed = {node.name for node in nodes if isinstance(node, Name)}
+    present = {p for name in terms.names if name in products or name in crossed for p in terms.products_of(name)}
     if terms.intercept:
         present.add(())
 

@@ -15,10 +15,11 @@ from varsel.data.chunks import Chunks
 from varsel.data.coding import Coding
 from varsel.data.dataset import PER_ROW, Dataset
 from varsel.data.encode import learn_variable
+from varsel.data.inputs import as_table
 from varsel.data.roles import Response, Roles, assign_roles
 from varsel.data.rows import Tally, on_rows, per_row, usable_rows
 from varsel.data.syntax import Name
-from varsel.data.table import Table, as_table
+from varsel.data.table import Table
 from varsel.errors import InputError
 from varsel.notes import Notes
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,11 +11,8 @@ import numpy as np
 import pandas as pd
 
 from varsel.arrays import Floats, Ints
-from varsel.data.files import File
-from varsel.data.files.bookkeeping import bookkeeping
 from varsel.data.files.header import refuse_repeats
 from varsel.errors import InputError, listing, suggestion
-from varsel.notes import Notes
 
 SMALL_CELLS = 1 << 20
 FEW_BLOCKS = 8
@@ -193,56 +189,3 @@ def _array_columns(width: int) -> dict[str, int]:
 
 def _floats(frame: pd.DataFrame) -> Floats:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def as_table(data: Any, notes: Notes, named: object = ()) -> Table:
-    """A table from a path, a pandas frame, any frame that narwhals knows, or a 2-D array.
-
-    `named` holds the target and the options that name columns: a file's date or row number stays if they mention it.
-    """
-    if isinstance(data, str | os.PathLike | File):
-        frame = (data if isinstance(data, File) else File(data)).read(notes)
-        table = as_table(frame, notes)
-        table.aside = bookkeeping(frame, named)
-        return table
-    if isinstance(data, pd.DataFrame):
-        # A shallow copy lets the result outlive later changes to the caller's frame.
-        table = Table(data.copy(deep=False))
-        loose = [kind for kind in table.other.values() if kind == np.dtype(object)]
-        return Table(data.infer_objects()) if loose else table
-    if isinstance(data, dict):
-        return as_table(pd.DataFrame(data), notes)
-    if hasattr(data, "columns"):
-        return as_table(_to_pandas(data), notes)
-    if hasattr(data, "toarray"):
-        raise InputError("The data are a sparse matrix; pass data.toarray() instead.")
-    array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
-    if array.dtype.names:
-        return as_table(pd.DataFrame(array), notes)
-    if array.ndim != 2:
-        raise InputError(f"The data have shape {array.shape}; pass a frame, a path, or an array of rows by columns.")
-    if array.dtype.kind in NUMBER_KINDS:
-        return Table(array)
-    return as_table(pd.DataFrame(array).add_prefix("x"), notes)
-
-
-def _to_pandas(data: Any) -> pd.DataFrame:
-    """Column by column through NumPy, which shares memory and needs no pyarrow."""
-    import narwhals as nw
-
-    frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
-    if not isinstance(frame, nw.DataFrame):
-        raise InputError(f"A {type(data).__name__} cannot be read; pass a pandas or polars frame, an array or a path.")
-    if frame.shape[1] > frame.shape[0] and all(kind.is_float() or kind.is_integer() for kind in frame.schema.dtypes()):
-        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
-    columns: dict[str, Any] = {}
-    for series in frame.iter_columns():
-        kind = series.dtype
-        if isinstance(kind, nw.Enum):
-            columns[series.name] = pd.Categorical(series.to_list(), categories=list(kind.categories))
-        else:
-            as_float = kind == nw.Decimal or (kind == nw.Boolean and series.null_count())
-            columns[series.name] = (series.cast(nw.Float64) if as_float else series).to_numpy()
-    return pd.DataFrame(columns, copy=False)

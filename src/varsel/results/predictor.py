@@ -12,10 +12,11 @@ from varsel.arrays import Floats, Ints
 from varsel.data.cells import refuse_rows
 from varsel.data.coding import Coding
 from varsel.data.files import File
+from varsel.data.inputs import as_table
 from varsel.data.roles import column_of, evaluated
 from varsel.data.rows import combinations, numbers_of
 from varsel.data.syntax import Node, columns_in, quoted
-from varsel.data.table import Table, as_table
+from varsel.data.table import Table
 from varsel.errors import InputError, listing
 from varsel.models.base import Estimate, Family, Output
 from varsel.models.learner import Learner

@@ -7,8 +7,6 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeAlias
 
-import numpy as np
-
 from varsel.arrays import Subset, size_of, toggled
 from varsel.criteria.base import Criterion, Judge, Move, Objective, Rating
 from varsel.models.base import Model
@@ -87,7 +85,7 @@ class Task:
 
     def move(self, term: int) -> Visit | None:
         """Where moving this term leads, for better or worse; None if it cannot be moved."""
-        move = self.judge.best(self.subset, np.array([term]), forced=True)
+        move = self.judge.move(self.subset, term)
         return move and Visit(
             toggled(self.subset, term), move.rating, term, open=("drop" if self.subset[term] else "add",)
         )

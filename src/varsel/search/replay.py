@@ -24,6 +24,7 @@ def _read_move(written: list[Any] | None) -> Move | None:
 
 READERS: dict[str, Callable[[Any], Any]] = {
     "best": _read_move,
+    "move": _read_move,
     "rate": read_rating,
     "rate_many": lambda written: list(map(read_rating, written)),
     "worthwhile": lambda written: np.array(written, dtype=bool),

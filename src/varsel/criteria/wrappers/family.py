@@ -17,7 +17,10 @@ from varsel.models.base import Model, Regression
 class FamilyRefits(Refits):
     @cached_property
     def _folds(self) -> list[tuple[Model, Dataset]]:
-        kind, data = self.trial.model.kind, self.trial.model.data
+        return self._models_of(self.trial.model.data)
+
+    def _models_of(self, data: Dataset) -> list[tuple[Model, Dataset]]:
+        kind = self.trial.model.kind
         return [(kind.model(data.take(train)), data.take(test)) for train, test in self.trial.folds]
 
     def outcomes(self, subsets: Iterable[Subset], bar: float | None) -> Iterator[tuple[int, Outcome]]:
@@ -25,8 +28,11 @@ class FamilyRefits(Refits):
             from varsel.criteria.wrappers.scorers import as_scorer
 
             self._scorer = as_scorer(self.trial.scoring)
-        folds = self._folds
         for i, subset in enumerate(subsets):
+            if subset.any():
+                folds = self._folds
+            else:  # it may be the only one that a shortcut leaves, and needs no pass over the columns
+                folds, subset = self._models_of(self.trial.model.data.with_terms([])), subset[:0]
             try:
                 outcome = Outcome(sum(self._score(model, test, subset) for model, test in folds) / len(folds))
             except ValueError as error:

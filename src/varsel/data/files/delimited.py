@@ -138,7 +138,8 @@ class Delimited:
             if "EOF inside string" in str(error):
                 raise OpenQuoteError("a quote is never closed") from error
             raise
-        return frame
+        # A copy joins the columns into blocks. Apart, thousands of them would slow every later step.
+        return frame.copy() if frame.shape[1] > WIDE else frame
 
     def _line(self, start: int, line: int) -> int:
         """The number in the file of a line that was counted from `start`. Only a message is worth this pass."""
@@ -172,11 +173,15 @@ def _encoding_of(source: Source) -> str:
         return chardet.detect(stream.read(ENCODING_BYTES), max_bytes=ENCODING_BYTES)["encoding"] or "utf-8"
 
 
+def _reader(lines: list[str], sep: str) -> Any:
+    given = [line.replace("\t", " ").strip() + "\n" for line in lines] if sep == " " else lines
+    return csv.reader(given, delimiter=sep, skipinitialspace=True)
+
+
 def _split(lines: list[str], sep: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and the line on which each ends."""
-    given = [line.replace("\t", " ").strip() + "\n" for line in lines] if sep == " " else lines
-    reader = csv.reader(given, delimiter=sep, skipinitialspace=True)
-    found = [([trimmed(cell) for cell in row], reader.line_num) for row in reader]
+    reader = _reader(lines, sep)
+    found = [(list(map(trimmed, row)), reader.line_num) for row in reader]
     return [row for row, _ in found], [end for _, end in found]
 
 
@@ -187,7 +192,7 @@ def _separator(lines: list[str]) -> str:
         if not any(sep in line for line in lines):
             return 0
         try:
-            widths = [len(row) for row in _split(lines, sep)[0] if any(row)]
+            widths = [len(row) for row in _reader(lines, sep) if any(map(trimmed, row))]
         except csv.Error:  # a wide line under the wrong separator is one overlong cell
             return 0
         return max(Counter(width for width in widths if width > 1).values(), default=0) / max(1, len(widths))

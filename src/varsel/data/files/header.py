@@ -51,9 +51,13 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
     cells = {j: cell for j, cell in enumerate(row) if cell}
     if list(cells.values()) == [str(j) for j in range(len(cells))]:
         return False  # pandas' names for an array's columns
-    words = {j: cell for j, cell in cells.items() if not is_number(cell) and cell not in MISSING}
-    recur = all(any(other[j : j + 1] == [word] for other in below) for j, word in words.items())
-    return len(words) < len(cells) and recur
+    words = 0
+    for j, cell in cells.items():
+        if not is_number(cell) and cell not in MISSING:
+            if not any(other[j : j + 1] == [cell] for other in below):
+                return False  # a level would come again
+            words += 1
+    return words < len(cells)
 
 
 def refuse_repeats(names: Sequence[str]) -> None:

@@ -28,6 +28,10 @@ NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+PLAIN_NUMBERS = {
+    mark: re.compile(rf"(?:-?[0-9]++(?:[{mark}][0-9]++)?(?:e[+-][0-9]++)?(?:\n|\Z)|\n)*+") for mark in ".,"
+}
+"""A column, with a cell on each line."""
 FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,%"}
 PLAIN = str.maketrans(
     FULL_WIDTH | {"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u200b": None, "\ufeff": None}
@@ -76,8 +80,12 @@ def readings(texts: Sequence[str]) -> dict[str, list[float]]:
 
 def decimal_of(columns: Iterable[Sequence[str]]) -> str | None:
     """The decimal mark that these columns prove, if they agree. A cell such as 1,234 proves neither."""
-    proofs = (readings([text for text in column if "." in text or "," in text][:20]) for column in columns)
-    marks = {mark for found in proofs if len(found) == 1 for mark in found}
+    marks: set[str] = set()
+    for column in columns:
+        # Plain numbers with a mark that is already proven cannot prove the other one.
+        if not any(PLAIN_NUMBERS[mark].fullmatch("\n".join(column)) for mark in marks):
+            found = readings([text for text in column if "." in text or "," in text][:20])
+            marks.update(found if len(found) == 1 else ())
     return marks.pop() if len(marks) == 1 else None
 
 

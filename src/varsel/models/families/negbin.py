@@ -7,8 +7,8 @@ import numpy as np
 from varsel.arrays import Floats
 from varsel.data.dataset import Dataset
 from varsel.models.families.poisson import Counts, Poisson
-from varsel.models.families.stirling import poisson_peak, stirling_derivatives, stirling_error
-from varsel.models.newton.likelihood import Likelihood, Local
+from varsel.models.families.stirling import poisson_peak, stirling_errors
+from varsel.models.newton.likelihood import Likelihood, Local, ShapeDerivatives
 
 
 @dataclass
@@ -47,14 +47,14 @@ class _Overdispersed(Counts):
         slope = theta * (w @ (log_ratio - share))
         curvature = slope - theta**2 * (w @ (share**2 / observed))
         weights = (theta * w) * observed * mu / fitted**2
-        return Local(
-            2 * loss, (-theta * w * share)[None], weights[None], None, (slope - peak_slope, curvature - peak_curvature)
-        )
+        residuals = -theta * w * share
+        derivatives = ShapeDerivatives(slope - peak_slope, curvature - peak_curvature, residuals * mu / fitted)
+        return Local(2 * loss, residuals[None], weights[None], None, derivatives)
 
     def _peak(self, theta: float) -> tuple[float, float, float]:
         """The log-likelihood at means equal to the counts, and its derivatives in log theta."""
         y, x = self.values, self.values + theta
-        error, (first, second) = stirling_error(x), stirling_derivatives(x)
+        error, first, second = stirling_errors(x)
         slope = theta * (first - first[0])
         curvature = slope + theta**2 * (second - second[0]) - theta * y / x**2 / 2
         peak = self.poisson_peak + self.tally @ (error - error[0] - np.log1p(y / theta) / 2)

@@ -56,6 +56,7 @@ class Design:
         self.offset_reach = float(max(-self.low[-1], self.high[-1]))
         self.owners = np.append(-1, self.coding.owners)
         self.widths = np.bincount(self.coding.owners[self.varies[1:]], minlength=len(self.coding.names))
+        self._varying, self._firsts = np.flatnonzero(self.varies[1:]) + 1, self.widths.cumsum() - self.widths
 
     def _blocks(self) -> list[Block]:
         """None are kept of data that is read in chunks."""
@@ -75,7 +76,11 @@ class Design:
     def total(self, summarise: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
         if not self.blocks:
             return self.data.total(lambda rows: summarise(self.block(rows)), combine)
-        return reduce(combine, threaded_map(summarise, self.blocks))
+        return (
+            summarise(self.blocks[0])
+            if len(self.blocks) == 1
+            else reduce(combine, threaded_map(summarise, self.blocks))
+        )
 
     def _refuse_extremes(self, largest: Floats) -> None:
         tiny = (largest > 0) & (largest < SMALLEST_NORM)
@@ -91,15 +96,16 @@ class Design:
         return np.flatnonzero(wanted)
 
     def columns_of(self, term: int) -> Ints:
-        columns = self.coding.columns_of(term) + 1
-        return columns.compress(self.varies[columns])
+        return self._varying[self._firsts[term] : self._firsts[term] + self.widths[term]]
+
+    def columns_of_each(self, terms: Ints, width: int) -> Ints:
+        """(m, width), for terms that all have this width."""
+        return np.asarray(self._varying[self._firsts[terms, None] + np.arange(width)])
 
     def spread(self, columns: Ints, steps: Floats) -> Floats:
         """A bound on the change that steps (..., k, K) make to a row's log-odds or log-mean."""
-        if self.K == 1:
-            return np.asarray((np.abs(steps[..., 0]) * self.reach[columns]).sum(axis=-1))
-        sizes = np.maximum(steps.max(axis=-1), 0) - np.minimum(steps.min(axis=-1), 0)
-        return np.asarray((sizes * self.reach[columns]).sum(axis=-1))
+        sizes = np.abs(steps[..., 0]) if self.K == 1 else steps.max(axis=-1, initial=0) - steps.min(axis=-1, initial=0)
+        return np.asarray(np.vecdot(sizes, self.reach[columns]))
 
     @cached_property
     def factor(self) -> Factor:

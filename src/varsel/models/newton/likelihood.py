@@ -19,6 +19,14 @@ def tiles(length: int, width: int, least: int = 512) -> list[slice]:
     return [slice(start, start + step) for start in range(0, max(length, 1), step)]
 
 
+class ShapeDerivatives(NamedTuple):
+    """In the logarithm of the shape parameter: the first two of half the deviance, and the first of the residuals."""
+
+    slope: float
+    curvature: float
+    of_residuals: Floats
+
+
 class Local(NamedTuple):
     """The likelihood of n rows near K linear predictors. Columns of the design are rows here: X is (k, n).
 
@@ -33,8 +41,7 @@ class Local(NamedTuple):
     """(K, n)"""
     means: Callable[[Floats], Iterator[Floats]] | None = None
     """From (k, n) to (k K, any), a tile at a time."""
-    shape_derivatives: tuple[float, float] = (0.0, 0.0)
-    """The first two of half the deviance, in the logarithm of the shape parameter."""
+    shape_derivatives: ShapeDerivatives | None = None
 
     def gradient(self, X: Floats) -> Floats:
         return X @ self.residuals.T
@@ -45,7 +52,7 @@ class Local(NamedTuple):
 
     def information(self, X: Floats) -> Floats:
         """In tiles, so that no temporary is as large as the design."""
-        H = self.spread_out(reduce(np.add, (self.weighted(X, part) @ X[:, part].T for part in tiles(*X.shape[::-1]))))
+        H = self.spread_out(reduce(np.add, [self.weighted(X, part) @ X[:, part].T for part in tiles(*X.shape[::-1])]))
         for M in self.means(X) if self.means else ():
             H -= M @ M.T
         return H

@@ -128,10 +128,7 @@ class NewtonModel(Regression):
         kinds = np.where(subset[terms], -design.widths[terms], design.widths[terms])
         for kind in set(kinds.tolist()) - {0}:
             places = (kinds == kind).nonzero()[0]
-            if self.coding.one_column_each:
-                yield places, terms[places, None] + 1
-            else:
-                yield places, np.array([design.columns_of(term) for term in terms[places].tolist()])
+            yield places, design.columns_of_each(terms[places], abs(kind))
 
     def is_whole(self, subset: Subset, fit: Newton) -> bool:
         """Otherwise an aliased column may take the place of a term that leaves."""

@@ -25,11 +25,13 @@ def pooled_bounds(model: "NewtonModel", subset: Subset, terms: Ints, statistics:
     room = min(MOST_POOLED, int(model.n) // (ROWS_PER_COLUMN * design.K) - len(current.columns))
     order = statistics.argsort(kind="stable")
     totals, widths = np.append(0, statistics[order].cumsum()), np.append(0, design.widths[terms[order]].cumsum())
-    first = 0
+    first, enough = 0, current.fit().high - 0.99 * gain
     while True:
         last = min(totals.searchsorted(totals[first] + SHARE * gain), widths.searchsorted(widths[first] + room + 1)) - 1
         if last - first < 2:
             return bounds
         pool, first = order[first:last], last
-        fit = model.converge(model.started(design.columns(toggled(subset, terms[pool])), current))
+        fit = model.started(design.columns(toggled(subset, terms[pool])), current)
+        while not (fit.done or fit.fit().low > enough):
+            (fit,) = model.advance([fit])
         bounds[pool] = 0 if fit.failed else fit.fit().low

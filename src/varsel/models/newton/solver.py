@@ -15,6 +15,8 @@ EXACT = 1e-8
 MOST_EVALUATIONS = 300
 LEAST_EIGENVALUE = 1e-14
 LONGEST_SHAPE_STEP = 8.0
+SHORT_SHAPE_STEP = 0.5
+NO_SHAPE = np.zeros(0)
 
 
 class Sums(NamedTuple):
@@ -22,6 +24,8 @@ class Sums(NamedTuple):
     """The deviance, the total of the working weights, and the derivatives in the shape."""
     gradient: Floats
     information: Floats
+    coupling: Floats
+    """The gradient's derivative in the shape; empty if there is no shape."""
 
 
 class Point(NamedTuple):
@@ -90,11 +94,13 @@ class Newton:
         else:
             A = self.rows(block)
         local = (block.likelihood.expected if expected else block.likelihood.at)(block.predictors(A, beta), shape)
-        scalars = np.array([local.deviance, local.weights.sum(), *local.shape_derivatives])
+        slope, curvature, of_residuals = local.shape_derivatives or (0.0, 0.0, None)
+        scalars = np.array([local.deviance, local.weights.sum(), slope, curvature])
+        coupling = NO_SHAPE if of_residuals is None else (A @ of_residuals)[self.columns if whole else slice(None)]
         if not whole:
-            return Sums(scalars, local.gradient(A), local.information(A))
+            return Sums(scalars, local.gradient(A), local.information(A), coupling)
         places = (self.columns[:, None] * beta.shape[1] + np.arange(beta.shape[1])).ravel()
-        return Sums(scalars, local.gradient(A)[self.columns], local.information(A)[places[:, None], places])
+        return Sums(scalars, local.gradient(A)[self.columns], local.information(A)[places[:, None], places], coupling)
 
     def receive(self, sums: Sums) -> None:
         """Take the sums at `trial`, and choose the next trial."""
@@ -129,11 +135,17 @@ class Newton:
         inverse, inflation = _inverse(sums.information)
         gradient = sums.gradient.ravel()
         step = inverse @ gradient
-        shape_step, shape_gain = _shape_step(slope, curvature)
+        decrement, (shape_step, shape_gain) = float(gradient @ step), _shape_step(slope, curvature)
+        if shape_step and abs(shape_step) < SHORT_SHAPE_STEP:
+            # Near the optimum the coefficients follow the shape. Apart, the two would converge only linearly.
+            follow = inverse @ sums.coupling
+            joint = _shape_step(slope - float(sums.coupling @ step), curvature - float(sums.coupling @ follow))
+            if abs(joint[0]) < SHORT_SHAPE_STEP:
+                (shape_step, shape_gain), step = joint, step + follow * joint[0]
         size = design.offset_reach + float(design.spread(self.columns, self.original(beta)))
         deviance = max(deviance, 0)
         slack = EPS * (32 * deviance + 8 * design.rounding_scale + 4 * (size + 1) * math.sqrt(weight * deviance))
-        decrement = float(gradient @ step) + shape_gain
+        decrement += shape_gain
         return Point(beta, shape, deviance, slack, inverse, inflation, step.reshape(beta.shape), shape_step, decrement)
 
     def fit(self) -> Fit:
@@ -195,4 +207,4 @@ def _shape_step(slope: float, curvature: float) -> tuple[float, float]:
     convex = curvature + slope
     if convex <= -slope or convex <= 0:
         return (LONGEST_SHAPE_STEP if slope < 0 else -1.0), 2 * abs(slope)
-    return float(np.clip(-math.log1p(slope / convex), -LONGEST_SHAPE_STEP, LONGEST_SHAPE_STEP)), slope**2 / convex
+    return max(min(-math.log1p(slope / convex), LONGEST_SHAPE_STEP), -LONGEST_SHAPE_STEP), slope**2 / convex
