@@ -2,6 +2,7 @@
 
 import os
 import tracemalloc
+from contextlib import suppress
 
 import dask
 import dask.dataframe as dd
@@ -193,8 +194,9 @@ def test_a_cluster_gives_the_answer_in_memory_though_a_worker_dies(frame, client
         with open(calls, "ab") as file:
             file.write(b".")
         if os.path.getsize(calls) > 6 and not os.path.exists(died):
-            os.mkdir(died)
-            os._exit(1)
+            with suppress(FileExistsError):  # the other worker got there first
+                os.mkdir(died)
+                os._exit(1)
         return partition
 
     parts = dd.from_pandas(frame, npartitions=4)

@@ -84,6 +84,10 @@ def test_brackets_in_names_are_printed_as_they_are(command, cars):
         ("cars.csv --target mpg --keep wt --exclude wt", "wt"),
         ("cars.csv --target mpg --n-terms many", "--n-terms"),
         ("cars.csv --target 'mpg ~ eval(wt)'", "eval"),
+        ("cars.csv --target mpg --search exhaustive", "best_subset"),
+        ("cars.csv --target qsec,am", "Surv"),
+        ("'mpg ~ .' --target cars.csv", "first"),
+        ("cars.csv --target mpg --report cars.pdf", ".html"),
     ],
 )
 def test_bad_arguments_exit_with_status_2(command, arguments, words):
@@ -105,3 +109,27 @@ def test_help_is_printed(command, line):
     status, out, _ = command(line)
     assert status == 0
     assert "select" in out
+
+
+def test_help_lists_the_flags_under_headings(command):
+    out = command("select --help")[1]
+    marks = ["Data:", "--target TEXT", "Search:", "--search NAME", "Criterion:", "--penalty", "Output:", "--json"]
+    places = [out.index(mark) for mark in marks]
+    assert places == sorted(places)
+
+
+def test_predicting_says_what_it_cannot_do(command, tmp_path):
+    command("select cars.csv --target 'Surv(qsec, am) ~ wt' --save cox.json")
+    # The slowest car with am = 1 takes 19.9 seconds.
+    assert command("predict cox.json cars.csv --times 19.9")[2] == ""
+    status, _, err = command("predict cox.json cars.csv --times 18,500")
+    assert status == 0
+    assert_names(err, "19.9", "500")
+
+    status, _, err = command("predict cox.json cars.csv --output new.xlsx")
+    assert (status, (tmp_path / "new.xlsx").exists()) == (2, False)
+    assert_names(err, "CSV")
+    assert_names(command("predict cars.csv cox.json")[2], "cars.csv", "not a saved model")
+
+    assert_names(command("select cars.csv --target mpg --learner ridge --save ridge.json")[2], "cannot predict")
+    assert_names(command("predict ridge.json cars.csv")[2], "family")

@@ -10,6 +10,7 @@ from plain_glm import PlainGlm
 from support import SEARCHES, assert_same_search, moves, near
 
 import varsel
+from varsel.models.newton.pooling import pooled_bounds
 
 FAMILIES = ["binomial", "poisson", "gamma", "negbin", "multinomial", "cox"]
 KINDS = ["proxy", "heavy tails", "rare level", "interactions", "collinear", "weights", "frequencies", "offset"]
@@ -148,3 +149,34 @@ def test_predictions_equal_the_plain_fit(family, kind):
     if family == "binomial":
         expected /= 1 + expected
     assert list(np.ravel(fit.predict(plain.frame))) == near(expected.ravel(), 1e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_many_weak_candidates_that_share_fits_give_the_plain_path(family, monkeypatch):
+    frame, _ = problem(family, "heavy tails")
+    frame = frame.join(pd.DataFrame(np.random.default_rng(1).standard_t(2, (len(frame), 25))).add_prefix("z"))
+    plain, bounds = PlainGlm(frame, [name for name in frame if name not in ("y", "status")], family), []
+
+    def recorded(model, subset, terms, *guides):
+        found = pooled_bounds(model, subset, terms, *guides)
+        names = model.coding.names
+        inside = frozenset(model.coding.names_of(subset))
+        bounds.extend((inside | {names[t]}, model.misfit(low)) for t, low in zip(terms, found, strict=True) if low)
+        return found
+
+    monkeypatch.setattr("varsel.models.newton.model.pooled_bounds", recorded)
+    assert_follows(frame, plain, "stepwise", "bic")
+    assert bounds
+    assert all(low <= plain.fit(terms).misfit + 1e-6 for terms, low in bounds)
+
+
+@pytest.mark.parametrize(("empty", "expected"), [("a", [True, True, True, False]), ("c", [False, False, True, False])])
+def test_the_intercept_is_infinite_only_if_the_reference_level_has_no_events(empty, expected, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": np.repeat(list("abc"), 30), "x": rng.normal(50, 1, 90), "y": rng.integers(2, size=90)})
+    frame.loc[frame["g"] == empty, "y"] = 0
+    fit = varsel.select(frame, "y ~ g + x", search="none")
+    fit.save(tmp_path / "model.json", validate=False)
+    assert fit.inference("naive")["p_value"].isna().tolist() == expected
+    for result in (fit, varsel.load(tmp_path / "model.json")):
+        assert result.summary(validate=False).count("unreliable: no finite estimate") == sum(expected)

@@ -111,3 +111,16 @@ def test_a_plain_search_imports_nothing_heavy():
     code = "import sys, varsel; varsel.select(varsel.datasets.load('mtcars'), 'mpg'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numba", "sklearn", "statsmodels", "matplotlib", "scipy.stats"} & set(loaded)
+
+
+def test_a_wide_polars_frame_of_mixed_types_reads_as_the_pandas_one():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(40, 60))).add_prefix("x")
+    frame.insert(3, "g", rng.choice(list("abc"), 40))
+    frame.insert(9, "flag", rng.random(40) < 0.5)
+    frame.insert(20, "count", rng.integers(9, size=40))
+    frame["y"] = 9 * (frame["g"] == "b") + 5 * frame["flag"] + frame["count"] + frame["x50"] + rng.normal(0, 0.1, 40)
+    frame.loc[4, "x1"] = np.nan
+    fit = varsel.select(polars(frame), "y")
+    assert_same_search(fit, varsel.select(frame, "y"))
+    assert {"g", "flag", "count", "x50"} <= set(fit.selected) == set(fit.columns)

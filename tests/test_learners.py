@@ -134,7 +134,7 @@ def test_a_classifier_predicts_its_labels(frame):
     labels = np.where(frame["y"] > 0, "sick", "well")
     fit = varsel.select(frame.drop(columns="y"), labels, learner=SVC())
     assert list(fit.predict(frame)) == list(SVC().fit(frame[fit.selected], labels).predict(frame[fit.selected]))
-    assert "balanced_accuracy" in str(fit.summary())
+    assert "balanced accuracy" in str(fit.summary())
 
 
 @pytest.mark.parametrize("cv", [5, GroupKFold(4)])

@@ -127,5 +127,5 @@ def test_a_target_of_a_few_whole_numbers_is_warned_about(cars):
 
 def test_a_factor_under_other_labels_is_set_aside_and_named(births):
     fit = varsel.select(births.assign(code=births["race"].map({"white": "w", "black": "z", "other": "a"})), "bwt")
-    assert "code (of race)" in " ".join(fit.notes)
+    assert "code = race" in " ".join(fit.notes)
     assert "code" not in list(fit.candidates(1)["term"])

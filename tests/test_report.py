@@ -100,11 +100,11 @@ def test_no_row_of_a_long_table_is_left_out(tmp_path):
     assert all(f">{name}</td>" in page for name in names)
 
 
-def test_a_further_figure_comes_last(forward, tmp_path):
+def test_a_further_figure_comes_first(forward, tmp_path):
     path, extra = tmp_path / "report.html", [("Mine <b>", lambda ax: ax.set_title("my title"))]
     write_report(path, forward._record, forward._predictor, [], None, None, "", extra_figures=extra)
     page = path.read_text(encoding="utf-8")
-    assert words(page, "plots").strip().endswith("Mine <b>")
+    assert words(page, "plots").split()[:5] == ["Plots", "Figure", "1.", "Mine", "<b>"]
     assert "my title" in plotted_words(page)
 
 
@@ -155,3 +155,24 @@ def test_the_report_in_a_browser(odd, tmp_path):
     assert errors == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert set(ODD_NAMES) <= set(plotted_words(source))
+
+
+def test_the_methods_name_what_the_search_did_not_choose(tmp_path):
+    births = varsel.datasets.load("birthwt")
+    dag = "age -> smoke; age -> low; smoke -> ui; ui -> low; smoke -> low; lwt -> low"
+    fit = varsel.select(births, "low ~ age + lwt + smoke + ui", exposure="smoke", dag=dag)
+    fit.save(tmp_path / "model.json")
+    for result in (fit, varsel.load(tmp_path / "model.json")):
+        methods = words(page_of(result, tmp_path, validate=False), "methods")
+        # R: exp(confint.default(glm(low ~ age + smoke, binomial, birthwt))) is 1.063 to 3.753 about 1.997.
+        assert "adjustment for age," in methods
+        assert "odds ratio of smoke is 2.00 (95% interval 1.06 to 3.75)" in methods
+        assert "ruled out ui" in methods
+        assert "contained age and smoke" in methods
+        assert "from 1 further candidate " in methods
+
+
+def test_a_report_is_not_written_under_another_format(forward, tmp_path):
+    with pytest.raises(varsel.InputError, match=r"\.pdf.*\.html"):
+        forward.report(tmp_path / "report.pdf")
+    assert not list(tmp_path.iterdir())

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -223,3 +224,48 @@ def test_a_family_does_not_import_scikit_learn():
         "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("scoring", [MSE, "neg_root_mean_squared_error", "r2"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"weights": np.arange(400) % 7 + 0.5, "offset": np.sin(np.arange(400))},
+        {"learner": scaled(Ridge(30.0)), "frequencies": np.arange(400) % 3 + 1},
+        {"learner": Ridge(30.0, fit_intercept=False), "weights": np.arange(400) % 7 + 0.5},
+    ],
+)
+def test_tall_folds_in_a_few_rows_score_as_refitting_does(options, scoring):
+    X, y = draw(4, n=400)
+    # In the first fold's training rows, `rare` is constant.
+    trial = trial_of(X.assign(rare=np.arange(400) < 5), y, KFold(3), scoring, **options)
+    assert len(shortcut_for(trial).problem.y) < 40
+    assert np.isfinite(compare(trial)[1]).mean() > 0.9
+
+
+def test_tall_folds_keep_their_digits_far_from_zero():
+    X, y = draw(5, n=400)
+    X = X.drop(columns="f").round(3) * 1000 // 1
+    near, far = (varsel.select(X + shift, y, criterion="cv", search="forward") for shift in (0, 1e9))
+    assert far.steps["score"].tolist() == pytest.approx(near.steps["score"].tolist(), rel=1e-11)
+
+
+def test_a_subset_has_one_key_however_it_is_reached():
+    origin = np.random.default_rng(0).random(70) < 0.3
+    near = Subsets.near(origin, np.arange(70))
+    subsets = [toggled(origin, term) for term in range(70)]
+    assert np.array_equal(list(near), subsets)
+    assert near.sizes().tolist() == [subset.sum() for subset in subsets]
+    assert near.keys() == Subsets.of(subsets).keys()
+    assert len(set(near.keys())) == 70
+
+
+def test_cross_validating_wide_data_takes_memory_in_proportion_to_the_columns():
+    X = np.random.default_rng(0).normal(size=(20, 12_000))
+    tracemalloc.start()
+    fit = varsel.select(X, X[:, 7] + 0.1 * X[:, 9], criterion="cv", search="forward", n_terms=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.selected == ["x7", "x9"]
+    assert peak < 20 * X.nbytes

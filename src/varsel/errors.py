@@ -59,7 +59,9 @@ def require_module(module: str, purpose: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         library = module.partition(".")[0]
-        raise InputError(f"{purpose} needs {library}; install it, or varsel's extra [{extra}].") from error
+        raise InputError(
+            f"{purpose} needs {library}, from varsel's extra [{extra}]; run: pip install {library}"
+        ) from error
 
 
 def printable(text: object) -> str:

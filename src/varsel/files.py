@@ -25,6 +25,13 @@ def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
         spare.unlink(missing_ok=True)
 
 
+def require_suffix(path: str | os.PathLike[str], content: str, *suffixes: str) -> None:
+    """Other programs trust the end of a name, and would refuse the file."""
+    suffix = os.path.splitext(path)[1] if isinstance(path, str | os.PathLike) else ""
+    if suffix.lower() not in ("", *suffixes):
+        raise InputError(f"{content}, so it cannot be written as {suffix}; end the name in {suffixes[0]}.")
+
+
 def write_atomically(path: str | os.PathLike[str], text: str) -> None:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path is {path!r}; give the path of a file.")

@@ -13,6 +13,7 @@ from varsel.assess.effort import automatic_folds
 from varsel.display.summary import summarise
 from varsel.display.text import Section, Summary
 from varsel.errors import InputError, SelectionWarning, choose, listing
+from varsel.files import require_suffix
 from varsel.parallel import using_workers, with_workers
 from varsel.results.candidates import candidates as candidates_at
 from varsel.results.effect import effect_graph
@@ -121,7 +122,7 @@ class Assessed:
 
     def inference(
         self,
-        method: str,
+        method: str | None = None,
         alpha: float = 0.05,
         *,
         data: Any = None,
@@ -179,16 +180,17 @@ class Assessed:
         if self._saved:
             return Assessment(sections, stability, self._saved.advice)
         valid = [repr(name) for name in methods_for(self._record, *self._with_rows()) if name != "naive"]
-        advice = f" Valid ones come from inference() or --inference, by {listing(valid, word='or')}."
+        advice = f" Valid ones come from inference(method) or --inference, by {listing(valid, word='or')}."
         return Assessment(sections, stability, advice * bool(valid))
 
     def _sections(self, assessment: Assessment, inference: str | None, candidates: bool = False) -> list[Section]:
         from varsel.assess.inference import inference_section
 
         steps = range(1, sum(not move.continues for move in self._record.moves()) + 2) if candidates else ()
-        extra = [inference_section(self.inference(inference))] if inference else []
+        extra = [inference_section(self.inference(inference), self._predictor.family.ratio)] if inference else []
         extra += [*assessment.validation, *assessment.stability]
-        return summarise(self._record, self._predictor, list(map(self.candidates, steps)), extra, assessment.advice)
+        advice = "" if inference else assessment.advice
+        return summarise(self._record, self._predictor, list(map(self.candidates, steps)), extra, advice)
 
     def summary(
         self, *, validate: bool | None = None, inference: str | None = None, candidates: bool = False, data: Any = None
@@ -239,6 +241,7 @@ class Assessed:
         from varsel.display.plots.graph import draw_graph
         from varsel.display.report import write_report
 
+        require_suffix(path, "A report is an HTML page", ".html", ".htm")
         self._take(data)
         if stability:
             self.stability(1000 if stability is True else stability)
@@ -252,7 +255,7 @@ class Assessed:
         lines.append(f"fit.report({os.path.basename(path)!r}{f', inference={inference!r}' if inference else ''})")
         figures: list[tuple[str, Callable[[Axes], object]]] = []
         if effect := self._record.effect:
-            caption = "The causal graph that was assumed, and the part that each variable plays."
+            caption = "The causal graph that was assumed. The search chose among the variables marked as free."
             figures.append((caption, lambda ax: draw_graph(effect_graph(effect), ax)))
         write_report(
             path,

@@ -8,12 +8,15 @@ import pandas as pd
 
 from varsel.api.selection import Selection
 from varsel.assess import resampling
-from varsel.assess.validation import folds_for, label, validate
+from varsel.assess.validation import folds_for, heading, validate
 from varsel.data.folds import Settled, is_time_ordered
 from varsel.display.text import Grid, Section, Shown, aligned
 from varsel.errors import InputError
 from varsel.parallel import using_workers, with_workers
 from varsel.search.plan import Run
+
+LONGEST_HEADS = 60
+"""Characters of all the names together, beyond which columns are numbered."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,14 +33,22 @@ class Comparison(Shown):
 
     def sections(self) -> list[Section]:
         names = list(map(str, self.terms.columns))
-        marks = {name: ["x" * chosen for chosen in self.terms[name].tolist()] for name in names}
+        heads = names
+        if sum(map(len, names)) > LONGEST_HEADS:
+            heads = [str(number + 1) for number in range(len(names))]
+            names = [f"{head}: {name}" for head, name in zip(heads, names, strict=True)]
+        crosses = (["x" * chosen for chosen in values] for values in self.terms.to_numpy().T.tolist())
+        marks = dict(zip(heads, crosses, strict=True))
         table = pd.concat([self.scores.drop(columns="size"), self.null.to_frame().T])
         figures = {"Terms": [*map(str, self.scores["size"]), "0"]}
-        figures |= {label(name): aligned(values.tolist(), 3) for name, values in table.items()}
+        figures |= {heading(name): aligned(values.tolist(), 3) for name, values in table.items()}
         lead = (
             f"Each search was repeated in the same {self.n_folds} folds, and scored on the rows that it had not seen."
         )
-        caveat = "Another random_state shows how much of a difference is chance. The best score is a little optimistic."
+        caveat = (
+            "Other folds, from another random_state, show how much of a difference is chance. The best score is a "
+            "little optimistic, since it is picked for being best."
+        )
         return [
             Section("Terms", [Grid({"": list(map(str, self.terms.index)), **marks}, left=("",))]),
             Section("Scores on new rows", [lead, Grid({"": [*names, "(no terms)"], **figures}, left=("",)), caveat]),
@@ -64,7 +75,10 @@ def compare(
         named: Further results, under names of your own.
     """
     if len(results) + len(named) < 2 or not all(isinstance(fit, Selection) for fit in (*results, *named.values())):
-        raise InputError("compare takes two or more results of select, as in compare(forward, backward).")
+        raise InputError(
+            "compare takes two or more results of select, as in compare(forward, backward); unpack a list "
+            "with *, or a dict with **."
+        )
     fits = dict(zip(_names(results, set(named)), results, strict=True)) | named
     runs = {name: fit._run.in_memory() for name, fit in fits.items()}
     _require_same_rows(runs)

@@ -46,4 +46,5 @@ def record_of(run: Run, target: str, notes: Notes, call: str, options: dict[str,
         notes=notes.sentences,
         call=call,
         options=options,
+        kept=data.coding.names_of(run.space.keep),
     )

@@ -8,7 +8,8 @@ import pandas as pd
 from varsel.arrays import Floats, Ints, Subset
 from varsel.assess import selective
 from varsel.assess.resampling import expanded, half_sample, rerun
-from varsel.display.text import Grid, Section, number, p_text
+from varsel.display.estimates import estimates_grid
+from varsel.display.text import Section
 from varsel.errors import InputError, choose, counted, listing, require_number
 from varsel.models.base import Estimate, Model, Regression
 from varsel.results.predictor import INTERCEPT, Predictor
@@ -21,6 +22,13 @@ TITLES = {
     "full": "Inference in the full model",
     "naive": "Naive inference",
 }
+CAPTIONS = {
+    "selective": "given the search",
+    "split": "second half only",
+    "full": "full model, Holm",
+    "naive": "ignores any search",
+}
+"""A frame prints these in its corner, and does not print its `attrs`."""
 COLUMNS = ["estimate", "lower", "upper", "p_value"]
 
 
@@ -46,9 +54,18 @@ def methods_for(record: Record, predictor: Predictor, run: Run | None) -> list[s
 
 
 def inference(
-    record: Record, predictor: Predictor, run: Run | None, method: str, alpha: float, sigma: float | None, seed: int
+    record: Record,
+    predictor: Predictor,
+    run: Run | None,
+    method: str | None,
+    alpha: float,
+    sigma: float | None,
+    seed: int,
 ) -> pd.DataFrame:
     run = run.in_memory() if run and method == "split" else run
+    if method is None:
+        fitting = listing(map(repr, methods_for(record, predictor, run)), word="or") or "validate() instead"
+        raise InputError(f"The methods of inference answer different questions, so there is no default; use {fitting}.")
     method = choose("inference method", method, {name: name for name in TITLES})
     if not 0 < require_number("alpha", alpha) < 1:
         raise InputError(f"alpha is {alpha}, but a level lies between 0 and 1, such as 0.05.")
@@ -71,7 +88,8 @@ def inference(
         table, meaning = _full(record, predictor, run, alpha)
     if run is not None and run.model.data.groups is not None:
         meaning += "; the tests take the rows of a group as independent, and are too confident if they are alike"
-    table.attrs = {"estimates": meaning + ".", "method": method, "alpha": alpha}
+    table = table.rename_axis(columns=CAPTIONS[method])
+    table.attrs |= {"estimates": meaning + ".", "method": method, "alpha": alpha}
     return table
 
 
@@ -124,7 +142,9 @@ def classical_table(record: Record, predictor: Predictor, alpha: float) -> pd.Da
     """The chosen model's tests and intervals, which ignore any search."""
     estimate = predictor.estimate
     table = _wald(record, predictor, predictor.coefficient_names()[predictor.intercept :], estimate)
-    return with_intervals(table, estimate.residual_df, alpha)[["estimate", "std_error", *COLUMNS[1:]]]
+    table = with_intervals(table, estimate.residual_df, alpha)[["estimate", "std_error", *COLUMNS[1:]]]
+    table.attrs["statistic"] = "z" if np.isinf(estimate.residual_df) else "t"
+    return table
 
 
 def _naive(record: Record, predictor: Predictor, alpha: float) -> tuple[pd.DataFrame, str]:
@@ -181,18 +201,8 @@ def _full(record: Record, predictor: Predictor, run: Run, alpha: float) -> tuple
     )
 
 
-def coefficient_labels(table: pd.DataFrame) -> dict[str, list[str]]:
-    """The first columns of its grid: the coefficient's name and, if there are several, its class."""
-    headers = ("", "Class")[: table.index.nlevels]
-    return {header: list(map(str, table.index.get_level_values(level))) for level, header in enumerate(headers)}
-
-
-def inference_section(table: pd.DataFrame) -> Section:
+def inference_section(table: pd.DataFrame, ratio: str | None) -> Section:
     title, meaning = TITLES[table.attrs["method"]], table.attrs["estimates"]
     if table.empty:
         return Section(title, [meaning, "That model has no terms, so there is nothing to test."])
-    columns = coefficient_labels(table)
-    level = f"{100 * (1 - table.attrs['alpha']):.10g}%"
-    headers = {"estimate": "Estimate", "std_error": "Std. error", "lower": f"Lower {level}", "upper": f"Upper {level}"}
-    columns |= {header: list(map(number, table[name])) for name, header in headers.items() if name in table}
-    return Section(title, [meaning, Grid(columns | {"p-value": list(map(p_text, table["p_value"]))}, ("", "Class"))])
+    return Section(title, [meaning, estimates_grid(table, ratio, table.attrs["alpha"])])

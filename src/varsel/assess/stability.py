@@ -11,7 +11,7 @@ import pandas as pd
 from varsel.arrays import Floats, Ints, Subset
 from varsel.assess import lockstep, resampling
 from varsel.data.dataset import Dataset
-from varsel.display.text import Grid, Section, Shown, number
+from varsel.display.text import Grid, Section, Shown, column
 from varsel.errors import InputError, choose, counted, require_number
 from varsel.models.base import Family, Regression
 from varsel.notes import Notes
@@ -42,6 +42,8 @@ class Stability(Shown):
     permuted: "pd.Series[float]"
     """The same with the target permuted: what a term reaches by chance."""
     selected: list[Hashable]
+    kept: list[Hashable]
+    """Those of `selected` that had to be in every model, and so say nothing by their rates."""
     models: pd.DataFrame
     """The `terms` and the `share` of every model that was chosen, the most frequent first."""
     percentiles: pd.DataFrame
@@ -57,7 +59,7 @@ class Stability(Shown):
             "Term": list(map(str, rates.index)),
             "Chosen": [f"{rate:.0%}" for rate in rates],
             "By chance": [f"{rate:.0%}" for rate in self.permuted.reindex(rates.index)],
-            "": ["in the model" * (term in self.selected) for term in rates.index],
+            "": ["kept" if term in self.kept else "in the model" * (term in self.selected) for term in rates.index],
         }
         top = self.models.head(5)
         models = {"Share": [f"{share:.1%}" for share in top["share"]], "Model": list(map(_spelt, top["terms"]))}
@@ -66,9 +68,9 @@ class Stability(Shown):
         sections = [Section("Stability", [lead, Grid(terms, left=("Term", "")), *self.notes])]
         sections.append(Section("Most frequent models", [Grid(models, left=("Model",))]))
         if len(usual := self.percentiles[self.percentiles.to_numpy().any(axis=1)].head(2 * SHOWN)):
-            columns = {"": list(map(str, usual.index))} | {
-                str(q): [number(v, 4) for v in values] for q, values in usual.items()
-            }
+            # A row shares its decimals, since each has its own units.
+            cells = zip(*(column(row, 3) for row in usual.to_numpy().tolist()), strict=True)
+            columns = {"": list(map(str, usual.index))} | dict(zip(usual.columns, map(list, cells), strict=True))
             caveat = "A term that is left out counts as 0. These are not confidence intervals."
             sections.append(Section("Percentiles of the coefficients", [Grid(columns, left=("",)), caveat]))
         return sections
@@ -108,8 +110,8 @@ def stability(record: Record, run: Run, resamples: int, method: str, seed: int, 
     counts = Counter(tuple(record.names(choice[0])) for choice in real).most_common()
     models = pd.DataFrame([(terms, count / len(real)) for terms, count in counts], columns=["terms", "share"])
     permuted, selected = pd.Series(rates, names, name="permuted", dtype=float), record.names(run.trail.chosen.subset)
-    percentiles = _percentiles(run, real, notes)
-    return Stability(inclusion, permuted, selected, models, percentiles, method, len(real), notes.sentences)
+    percentiles, kept = _percentiles(run, real, notes), record.names(run.space.keep)
+    return Stability(inclusion, permuted, selected, kept, models, percentiles, method, len(real), notes.sentences)
 
 
 def _draw(family: Family, data: Dataset, method: str, seed: tuple[int, int, bool]) -> tuple[Ints, Ints]:

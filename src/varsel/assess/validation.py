@@ -12,7 +12,7 @@ from varsel.assess.performance import measures, on_target_scale, output_for, tar
 from varsel.assess.shrinkage import ridge_estimate
 from varsel.data.dataset import Dataset
 from varsel.data.folds import Fold, is_time_ordered, make_folds
-from varsel.display.text import Grid, Section, Shown, number
+from varsel.display.text import Grid, Section, Shown, aligned
 from varsel.errors import InputError, counted, require_number
 from varsel.models.base import Estimate, Family, Model, Regression
 from varsel.models.linear.folds import FoldSums
@@ -70,21 +70,24 @@ class Validation(Shown):
         scores, folds = self.scores[self.metric], counted(len(self.folds), "fold")
         if np.isnan(scores["selected"]):
             return f"Not validated: each of the {folds} is too small for the {label(self.metric)}."
+        alias = " (Q2)" * (self.metric == "r2")
         work, verb = ("whole search repeated", "chose") if self.searched else ("model refitted", "fitted")
         return (
-            f"With the {work} in each of {folds}, the {label(self.metric)} on new rows is {scores['selected']:.3f}, "
-            f"against {scores['apparent']:.3f} on the rows that {verb} the model."
+            f"With the {work} in each of {folds}, the {label(self.metric)} on new rows{alias} is "
+            f"{scores['selected']:.3f}, against {scores['apparent']:.3f} on the rows that {verb} the model."
         )
 
     def sections(self) -> list[Section]:
-        columns = {"": list(ROWS)} | {label(name): [number(v, 4) for v in self.scores[name]] for name in self.scores}
+        columns = {"": list(ROWS)} | {
+            heading(name): aligned(values.tolist(), 3) for name, values in self.scores.items()
+        }
         meanings = ROWS if self.searched else ROWS | {"selected": "the model, on new rows"}
         parts: list[str | Grid] = [self.sentence(), Grid(columns | {" ": list(meanings.values())}, left=("", " "))]
         if self.permutations is not None:
             parts.append(
-                f"With the target permuted {counted(len(self.permutations), 'time')}, the {label(self.metric)} was "
-                f"{self.permutations.mean():.3f} on average and {self.permutations.max():.3f} at best "
-                f"(p = {self.p_value:.3g})."
+                f"With the target permuted {counted(len(self.permutations), 'time')} (y-randomisation), the "
+                f"{label(self.metric)} was {self.permutations.mean():.3f} on average and "
+                f"{self.permutations.max():.3f} at best (p = {self.p_value:.3g})."
             )
         return [Section("Validation", [*parts, *self.notes])]
 
@@ -97,6 +100,10 @@ class Validation(Shown):
 
 def label(metric: object) -> str:
     return LABELS.get(str(metric), str(metric).replace("_", " "))
+
+
+def heading(metric: object) -> str:
+    return label(metric)[0].upper() + label(metric)[1:]
 
 
 def folds_for(run: Run, data: Dataset, cv: Any, seed: int) -> list[Fold]:
@@ -129,7 +136,7 @@ def validate(run: Run, cv: Any, permutations: int, seed: int, progress: bool | N
             scores["apparent"] = measures(family, rows, outputs[3], [np.arange(len(rows.y))])
         shuffled = _permutation_scores(run, data, folds, permutations, seed, progress, notes) if permutations else None
     if any(np.isnan(fits[2][1].deviance) for fits in fitted) and isinstance(run.model, Regression):
-        notes.add("The model of all terms does not fit, so the row `full` is ridge regression.")
+        notes.add("The rows cannot estimate the model of all terms, so the row `full` is ridge regression.")
     chosen = [tuple(data.table.renamed.get(n, n) for n in data.coding.names_of(fits[0][0])) for fits in fitted]
     table, probabilities = _predictions(family, rows, outputs[0], parts)
     kind = target_kind(family, data)

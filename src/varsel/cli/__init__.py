@@ -10,13 +10,14 @@ import typer
 import varsel
 from varsel.cli.collinearity import collinearity
 from varsel.cli.data import data
+from varsel.cli.flags import WithHeadings
 from varsel.cli.graph import graph
 from varsel.cli.predict import predict
 from varsel.cli.select import select
 from varsel.errors import InputError, SelectionWarning, printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command(short_help="Choose the terms of a model.")(select)
+app.command(short_help="Choose the terms of a model.", cls=WithHeadings)(select)
 app.command(short_help="Predict from a saved model.")(predict)
 app.command(short_help="Show which columns nearly repeat others.")(collinearity)
 app.command()(graph)

@@ -5,9 +5,39 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from varsel.data.files import File
+
+
+HEADINGS = {
+    "file": "Data",
+    "family": "Model",
+    "search": "Search",
+    "criterion": "Criterion",
+    "keep": "Terms",
+    "weights": "Columns with other roles",
+    "random_state": "Running",
+    "candidates": "What to show",
+    "sep": "Reading the file (found out by default)",
+    "save": "Output",
+}
+"""By the first parameter under each."""
+
+
+class WithHeadings(TyperCommand):
+    """Typer groups flags only through Rich, whose import would double the time that help takes."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        heading = ""
+        for parameter in self.get_params(ctx):
+            heading = HEADINGS.get(parameter.name or "", heading)
+            groups.setdefault(heading, []).extend(filter(None, [parameter.get_help_record(ctx)]))
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
 def flag(text: str, metavar: str | None = None, *names: str) -> Any:

@@ -1,14 +1,15 @@
 """`varsel predict`."""
 
 import sys
+import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from varsel.cli.flags import Decimal, Encoding, HeaderRow, Sep, Sheet, file_of, flag, split_terms
 from varsel.cli.output import refuse_overwriting
-from varsel.errors import InputError, printable
-from varsel.files import write_atomically
+from varsel.errors import InputError, SelectionWarning, printable
+from varsel.files import require_suffix, write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,9 +37,15 @@ def predict(
     from varsel.notes import Notes
 
     refuse_overwriting(model, file, output=output)
+    require_suffix(output or "", "The predictions are CSV", ".csv", ".txt")
     fit, notes = load(model), Notes()
+    if fit.family == "learner":
+        raise InputError(f"{model} holds the terms but not the fitted learner; select with a family to predict here.")
     rows = file_of(file, sep, decimal, encoding, sheet, header_row).read(notes, every_row=True)
-    predicted = _predictions(fit, fit._predictor.with_known_levels(_with_numbers(rows)), _times(times), offset)
+    with warnings.catch_warnings(record=True, action="always", category=SelectionWarning) as caught:
+        predicted = _predictions(fit, fit._predictor.with_known_levels(_with_numbers(rows)), _times(times), offset)
+    for warning in caught:
+        notes.add(str(warning.message))
     if gaps := int(predicted.isna().any(axis=1).sum()):
         notes.add(f"No prediction for {gaps:,} of {len(rows):,} rows, which lack a value that the model needs.")
     text = _as_csv(rows, predicted)

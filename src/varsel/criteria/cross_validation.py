@@ -1,6 +1,7 @@
 """Choosing by the score on rows that the fit has not seen."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -60,7 +61,9 @@ class CrossValidation(Criterion):
 
     def describe(self, model: Model) -> str:
         scoring = self.scoring or default_metric(model).name
-        return f"cross-validation ({scoring if isinstance(scoring, str) else getattr(scoring, '__name__', scoring)})"
+        if not isinstance(scoring, str):
+            return f"cross-validation ({getattr(scoring, '__name__', scoring)})"
+        return f"cross-validation ({re.sub('^neg_', 'minus the ', scoring).replace('_', ' ')})"
 
     def judge(self, model: Model, watch: Watch) -> Scored:
         folds = make_folds(self.cv, model.data, model.kind.strata_for_folds(model.data), self.seed)

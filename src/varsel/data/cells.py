@@ -110,7 +110,8 @@ def refuse_numbers_as_text(name: str, labels: Labels, table: Table) -> None:
         row = int(stray.argmax())
         raise InputError(
             f"{name} holds numbers, but has {labels.levels[labels.codes[row]]!r} in row {table.row_name(row)}; "
-            f"correct or empty such cells, or write C({name}) in a formula if it is a factor."
+            f"{'delete that row if it holds units, ' * (row == 0)}correct or empty such cells, or write C({name}) in a "
+            "formula if it is a factor."
         )
     if not n_stray and many and (numbers % 1).any():
         raise InputError(f"{name} holds numbers stored as text; convert it, or write C({name}) if it is a factor.")

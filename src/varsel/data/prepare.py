@@ -118,8 +118,8 @@ def without_redundant(data: Dataset, wanted: list[str], with_gaps: set[str], not
         return data
     reasons = [f"{len(constant):,} constant ({listing(constant, most=4)})"] if constant else []
     if duplicates:
-        pairs = listing((f"{name} (of {original})" for name, original in duplicates.items()), most=4)
-        reasons.append(f"{len(duplicates):,} duplicate, apart from units or labels: {pairs}")
+        pairs = listing((f"{name} = {original}" for name, original in duplicates.items()), most=4)
+        reasons.append(f"{len(duplicates):,} duplicate, but for units or labels ({pairs})")
     gone = {*constant, *duplicates}
     notes.add(f"Set aside {counted(len(gone), 'term')}: {'; '.join(reasons)}.")
     gone |= {name for name, needed in coding.parents.items() if gone.intersection(needed)}

@@ -60,6 +60,8 @@ def assign_roles(table: Table, target: Any, options: Mapping[str, Any]) -> Roles
             return _roles_of_formula(table, target, sides, taken)
         if "(" in target and target.partition("(")[0].strip() in PAIRED_TARGETS:
             return _roles_of_formula(table, f"{target} ~ .", sides, taken)
+        if len(pair := [name.strip() for name in target.split(",")]) == 2 and all(name in table for name in pair):
+            raise InputError(f"The target names two columns; write Surv({target}), or cbind({target}) for counts.")
     response = _response(table, target)
     if clash := taken & {column.name for column in response.columns if column.expression}:
         raise InputError(f"{clash.pop()} is the target, so it cannot also serve as weights, offset or groups.")

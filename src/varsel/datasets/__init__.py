@@ -84,7 +84,8 @@ def load(name: str) -> "pd.DataFrame":
 
     file = _find(name).file
     with files(__name__).joinpath(file).open("rb") as stream:
-        return pd.read_csv(stream, compression="gzip" if file.endswith(".gz") else None)
+        # The copy joins the columns into blocks, without which pandas warns when one is added to a wide frame.
+        return pd.read_csv(stream, compression="gzip" if file.endswith(".gz") else None).copy()
 
 
 def credit(name: str) -> str:

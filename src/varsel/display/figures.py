@@ -47,6 +47,7 @@ def drawings(
         found.append(Drawing(caption, partial(plots.sizes, record)))
     if predictor.family.name != "learner" and len(predictor.estimate.columns):
         caption = "Coefficients of the model." + " They are not corrected for selection." * (record.search != "none")
+        caption += " The exposure's effect comes from another model, and is given above." * bool(record.effect)
         draw = partial(plots.coefficients, record, predictor)
         found.append(Drawing(caption, draw, predictor.estimate.coefficients.size))
     if validation is not None:

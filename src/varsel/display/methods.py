@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from varsel.errors import counted
+from varsel.display.verdict import effect_figures
+from varsel.errors import counted, listing
 from varsel.results.predictor import Predictor
 from varsel.results.record import Record
 
@@ -52,19 +53,36 @@ def _model(record: Record, predictor: Predictor) -> list[str]:
     if predictor.family.name == "learner":
         title = f"a learner ({title})"
     opening = f"We modelled {record.target} by {title}, using {rows}."
-    size = int(record.trail.chosen.subset.sum())
+    sentences, size = [opening, *_adjustment(record)], int(record.trail.chosen.subset.sum())
     if record.search == "none":
-        return [opening, f"The model had {counted(size, 'term')}, and no selection was made."]
-    sentences = [
-        opening,
-        f"Terms were selected from {counted(len(record.terms), 'candidate')} ({record.method}), "
-        f"and {size or 'none'} {'were' if size > 1 else 'was'} retained.",
-    ]
+        return [*sentences, f"The model had {counted(size, 'term')}, and no selection was made."]
+    if kept := len(record.kept):
+        sentences.append(f"Every model in the search contained {listing(record.kept, most=30)}.")
+    candidates, size = counted(len(record.terms) - kept, "further candidate" if kept else "candidate"), size - kept
+    sentences.append(
+        f"Terms were selected from {candidates} ({record.method}), "
+        f"and {size or 'none'} {'were' if size > 1 else 'was'} retained."
+    )
     if record.trail.cut_short:
         sentences.append("The search was stopped early, and the best model found until then is reported.")
     elif record.trail.proof and record.trail.proof.bound is None:
         sentences.append(f"No other admissible subset has a better {record.label}.")
     return sentences
+
+
+def _adjustment(record: Record) -> list[str]:
+    if not (effect := record.effect):
+        return []
+    adjusted, excluded = (
+        listing([node for node, role in effect["roles"].items() if role == wanted], most=30)
+        for wanted in ("adjusted", "excluded")
+    )
+    return [
+        f"The total effect of {effect['exposure']} was estimated with adjustment for {adjusted or 'no other variable'}"
+        f", as the back-door criterion allows in a causal graph that was given before any search.",
+        f"In that model, which no search affected, the {effect_figures(effect)}.",
+        *[f"The graph ruled out {excluded} as covariates."] * bool(excluded),
+    ]
 
 
 def _validation(record: Record, validation: "Validation | None") -> list[str]:

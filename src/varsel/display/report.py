@@ -47,7 +47,7 @@ def write_report(
     from varsel import __version__
 
     title = headline(record, predictor)
-    figures = [*drawings(record, predictor, validation, stability), *(Drawing(*extra) for extra in extra_figures)]
+    figures = [*(Drawing(*extra) for extra in extra_figures), *drawings(record, predictor, validation, stability)]
     versions = {"varsel": __version__, "Python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
     page = _templates().get_template("report.html")
     text = page.render(

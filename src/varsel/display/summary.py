@@ -7,9 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from varsel.arrays import Floats, size_of
-from varsel.assess.inference import classical_table, coefficient_labels
-from varsel.display.text import Grid, Section, aligned, notes_sections, number, p_text, wrapped
+from varsel.arrays import size_of
+from varsel.assess.inference import classical_table
+from varsel.data.coding import Coding, level_text
+from varsel.display.estimates import as_ratios, estimates_grid
+from varsel.display.text import Grid, Section, aligned, column, notes_sections, number, p_text, wrapped
 from varsel.display.verdict import effect_sentence
 from varsel.errors import counted, listing
 from varsel.results.effect import Effect, effect_table
@@ -22,6 +24,8 @@ STATISTICS = {"r2": "R2", "sigma": "residual SD", "dispersion": "dispersion", "t
 
 def headline(record: Record, predictor: Predictor) -> str:
     title = predictor.family.title
+    if record.effect:
+        return f"Effect of {record.effect['exposure']} on {record.target}: {title} under a causal graph"
     return f"{title[0].upper()}{title[1:]} of {record.target}: {record.method}"
 
 
@@ -49,14 +53,20 @@ def summarise(
     # The title of a linear or logistic regression is not the name that `family=` takes.
     family = predictor.family
     unnamed = family.name != "learner" and family.name not in family.title.lower()
-    sections = [Section(headline(record, predictor), [size + f", {family.name} family" * unnamed])]
+    size += f", {family.name} family" * unnamed + f"; {record.method}" * bool(record.effect)
+    sections = [Section(headline(record, predictor), [size])]
     if record.effect:
         sections.append(_effect(record.effect))
     sections += [_candidates(step, table, record.label) for step, table in enumerate(candidates, start=1)]
     if record.search != "none" and (record.moves() or len(record.trail.visits) == 1):
         sections.append(Section("Steps", [_trace(record), record.trail.reason]))
     elif record.search != "none":
-        sections.append(Section("Best models", [_best_models(record), record.trail.reason]))
+        sections.append(
+            Section(
+                "Best models" if record.trail.proof else "Best models met on the way",
+                [_best_models(record), record.trail.reason],
+            )
+        )
     sections.append(_model(record, predictor))
     if predictor.family.name != "learner":
         sections.append(_coefficients(record, predictor, advice))
@@ -65,20 +75,8 @@ def summarise(
 
 
 def _effect(effect: Effect) -> Section:
-    table = effect_table(effect)
-    columns = coefficient_labels(table)
-    headers = {"estimate": "Estimate", "lower": "Lower 95%", "upper": "Upper 95%"}
-    columns |= {header: [number(value, 4) for value in table[name]] for name, header in headers.items()}
-    if effect["ratio"]:
-        ends = table[["ratio_lower", "ratio_upper"]].to_numpy()
-        columns[effect["ratio"]] = [number(value, 4) for value in table["ratio"]]
-        columns["95% interval"] = list(map(_interval, ends))
-    columns["p-value"] = list(map(p_text, table["p_value"]))
-    return Section(f"Effect of {effect['exposure']}", [effect["meaning"], Grid(columns, left=("", "Class"))])
-
-
-def _interval(ends: Floats) -> str:
-    return "" if math.isnan(ends[0]) else f"{ends[0]:.4g} to {ends[1]:.4g}"
+    grid = estimates_grid(effect_table(effect), effect["ratio"])
+    return Section(f"Effect of {effect['exposure']}", [effect["meaning"], grid])
 
 
 def _trace(record: Record) -> Grid:
@@ -139,35 +137,39 @@ def _model(record: Record, predictor: Predictor) -> Section:
 
 
 def _coefficients(record: Record, predictor: Predictor, advice: str) -> Section:
-    estimate, family = predictor.estimate, predictor.family
-    classes = family.compared_classes or [None]
-    names, values = predictor.coefficient_names(), estimate.coefficients.ravel()
-    if not names:
+    if not predictor.coefficient_names():
         return Section("Coefficients", ["There are none."])
-    columns = {"": [name for name in names for _ in classes]}
+    remarks = _reference_levels(predictor.coding)
+    if record.search == "none":
+        columns = estimates_grid(classical_table(record, predictor, 0.05), predictor.family.ratio).columns
+    else:
+        columns = _without_tests(predictor)
+        remarks.append("No p-values are shown for this model: they would ignore the search." + advice)
+        if record.effect:
+            remarks.append(f"For {record.effect['exposure']}, report the effect above, which no search affected.")
+    if (infinite := predictor.estimate.is_infinite()).any():
+        columns[" "] = ["unreliable: no finite estimate" * flag for flag in infinite.ravel().tolist()]
+    return Section("Coefficients", [Grid(columns, left=("", "Class", " ")), *remarks])
+
+
+def _without_tests(predictor: Predictor) -> dict[str, list[str]]:
+    estimate, family, names = predictor.estimate, predictor.family, predictor.coefficient_names()
+    columns = {"": [name for name in names for _ in family.compared_classes or [None]]}
     if family.has_classes:
-        columns["Class"] = list(map(str, classes)) * len(names)
-    columns["Estimate"] = list(map(number, values))
-    infinite = estimate.is_infinite().ravel()
-    for_ratios = np.where(infinite, np.nan, values)
-    for_ratios[: predictor.intercept * len(classes)] = np.nan  # an intercept is no ratio
-    with np.errstate(all="ignore"):
-        if family.ratio:
-            columns[family.ratio] = [number(value, 4) for value in np.exp(for_ratios)]
-        if record.search == "none":
-            columns |= _classical(record, predictor, for_ratios)
-    if infinite.any():
-        columns[" "] = ["unreliable: no finite estimate" * flag for flag in infinite.tolist()]
-    caveat = [] if record.search == "none" else ["No p-values are shown: they would ignore the search." + advice]
-    return Section("Coefficients", [Grid(columns, left=("", "Class", " ")), *caveat])
+        columns["Class"] = list(map(str, family.compared_classes)) * len(names)
+    columns["Estimate"] = column(estimate.coefficients.ravel())
+    if family.ratio:
+        finite = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()
+        columns[family.ratio] = column(as_ratios(finite, columns[""]), 3)
+    return columns
 
 
-def _classical(record: Record, predictor: Predictor, for_ratios: Floats) -> dict[str, list[str]]:
-    table, columns = classical_table(record, predictor, 0.05), {}
-    if predictor.family.ratio:
-        ends = np.exp(table[["lower", "upper"]].to_numpy()) + 0 * for_ratios[:, None]
-        columns["95% interval"] = list(map(_interval, ends))
-    columns["Std. error"] = list(map(number, table["std_error"]))
-    statistic = "z" if math.isinf(predictor.estimate.residual_df) else "t"
-    columns[statistic] = [number(value, 4) for value in table["estimate"] / table["std_error"]]
-    return columns | {"p-value": list(map(p_text, table["p_value"]))}
+def _reference_levels(coding: Coding) -> list[str]:
+    parts = (part for recipe in coding.recipes.values() for product in recipe for part in product)
+    levels = {
+        part.variable.name: level_text(part.variable.levels[0])
+        for part in parts
+        if part.variable.levels and not part.complete
+    }
+    pairs = listing((f"{name} = {level}" for name, level in levels.items()), most=20)
+    return [f"The reference {'levels are' if len(levels) > 1 else 'level is'} {pairs}."] if levels else []

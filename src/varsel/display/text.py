@@ -3,7 +3,7 @@
 import math
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -106,7 +106,17 @@ def aligned(values: Sequence[float], digits: int = 5) -> list[str]:
     if not 1e-4 < largest < 1e12:
         return [number(value, digits + 1) for value in values]
     decimals = max(2, digits - 1 - math.floor(math.log10(largest)))
-    return ["" if math.isnan(value) else f"{value:.{decimals}f}" for value in values]
+    return ["" if math.isnan(value) else f"{value:z.{decimals}f}" for value in values]
+
+
+def column(values: Iterable[float], digits: int = 4) -> list[str]:
+    """As R prints them: with the decimals that give the smallest this many digits, unless they differ too much."""
+    values = list(values)
+    sizes = [abs(value) for value in values if math.isfinite(value) and value] or [1]
+    decimals = max(digits - 1 - math.floor(math.log10(min(sizes))), 0)
+    if max(max(sizes), 1) * 10.0 ** min(decimals, 20) >= 1e10:
+        return [number(value, digits) for value in values]
+    return ["" if math.isnan(value) else f"{value:z.{decimals}f}" for value in values]
 
 
 def p_text(p: float) -> str:

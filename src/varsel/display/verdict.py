@@ -1,8 +1,10 @@
 """The result in plain words, with which a report opens."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from varsel.display.text import column
 from varsel.errors import counted, listing
+from varsel.results.effect import Effect
 from varsel.results.record import Record
 
 if TYPE_CHECKING:
@@ -27,12 +29,21 @@ def verdict(record: Record, validation: "Validation | None", stability: "Stabili
 def effect_sentence(record: Record) -> str | None:
     if not record.effect:
         return None
-    figures = (
-        f"{row['estimate']:.4g} ({row['lower']:.4g} to {row['upper']:.4g}) for {row['column']}"
-        for row in record.effect["estimates"]
-    )
-    scale = f", as a log {record.effect['ratio'].lower()}," if record.effect["ratio"] else ""
-    return f"Under the causal graph, the effect on {record.target}{scale} is {listing(figures)}."
+    return f"Under the causal graph for {record.target}, the {effect_figures(record.effect)}."
+
+
+def effect_figures(effect: Effect) -> str:
+    """As in "odds ratio of smoke is 3.01 (95% interval 1.45 to 6.23)"."""
+    keys = ("ratio", "ratio_lower", "ratio_upper") if effect["ratio"] else ("estimate", "lower", "upper")
+
+    def clause(row: dict[str, Any]) -> str:
+        name = f"{row['column']} in class {row['class']}" if "class" in row else row["column"]
+        value, lower, upper = column((row[key] for key in keys), 3)
+        if not lower:
+            return f"of {name} has no finite estimate"
+        return f"of {name} is {value} (95% interval {lower} to {upper})"
+
+    return f"{(effect['ratio'] or 'effect').lower()} {listing(map(clause, effect['estimates']))}"
 
 
 def _choice(record: Record) -> str:
@@ -40,11 +51,11 @@ def _choice(record: Record) -> str:
     terms = f": {listing(names, most=15)}." if names else "."
     if record.search == "none":
         return f"No search was made. The model of {record.target}, on {rows}, has {counted(len(names), 'term')}{terms}"
+    forced = f" It had to keep {listing(record.kept, most=15)}." * bool(record.kept)
+    stopped = " It was stopped early, so a better model may exist." * record.trail.cut_short
     return (
         f"To predict {record.target} from {rows}, the search kept {len(names) or 'none'} of "
-        f"{counted(len(record.terms), 'candidate term')}{terms}"
-        + " It was stopped early, so a better model may exist."
-        * record.trail.cut_short
+        f"{counted(len(record.terms), 'candidate term')}{terms}{forced}{stopped}"
     )
 
 

@@ -1,6 +1,7 @@
 """The chosen model, fitted, and how it reads new rows."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +18,7 @@ from varsel.data.roles import column_of, evaluated
 from varsel.data.rows import combinations, numbers_of
 from varsel.data.syntax import Node, columns_in, quoted
 from varsel.data.table import Table
-from varsel.errors import InputError, listing
+from varsel.errors import InputError, SelectionWarning, listing
 from varsel.models.base import Estimate, Family, Output
 from varsel.models.learner import Learner
 from varsel.notes import Notes
@@ -120,6 +121,13 @@ class Predictor:
         if baseline is None:
             raise InputError(
                 f"times= gives survival probabilities, which a {self.family.name} model lacks; leave it out."
+            )
+        if len(late := times[times > baseline.times.max()]):
+            warnings.warn(
+                f"The data have no event after time {baseline.times.max():g}, so the survival given for "
+                f"{late.max():g} is only that at the last event; check the units of the times.",
+                SelectionWarning,
+                stacklevel=3,
             )
         strata, log_hazard = self._strata_of(table), np.full((len(eta), len(times)), np.nan)
         for stratum in np.unique(strata[strata >= 0]):

@@ -32,6 +32,8 @@ class Record:
     effect: Effect | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """The options of `select`, as plain data."""
+    kept: list[str] = field(default_factory=list)
+    """The terms that were in every model."""
 
     def name(self, term: int) -> Hashable:
         return self.renamed.get(self.terms[term], self.terms[term])

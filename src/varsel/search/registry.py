@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from varsel.errors import choose
+from varsel.errors import InputError, choose
 from varsel.search.base import Search
 from varsel.search.best_first import BestFirst
 from varsel.search.fbed import FBED
@@ -23,7 +23,10 @@ SEARCHES: dict[str, Callable[[], Search]] = {
         *(OMP, LARS, Lasso, Univariate, Genetic, Swarm),
     )
 }
+NAMES_IN_R = {"both": "stepwise", "exhaustive": "best_subset", "seqrep": "swap"}
 
 
 def as_search(given: str | Search) -> Search:
+    if isinstance(given, str) and given in NAMES_IN_R:
+        raise InputError(f"That search is called {NAMES_IN_R[given]!r} here; use that name.")
     return given if isinstance(given, Search) else choose("search", given, SEARCHES)()

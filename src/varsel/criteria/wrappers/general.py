@@ -23,6 +23,10 @@ UNCHECKED = ("DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassi
 """They skip their checks on request, given single precision."""
 
 
+def _raised(bar: float | None, outcome: Outcome) -> float | None:
+    return outcome.score if bar is not None and outcome.score > bar else bar
+
+
 @dataclass(frozen=True)
 class Job:
     """All that a worker needs. It has only the columns that its subsets use."""
@@ -50,7 +54,7 @@ class Job:
                     outcome = self._outcome(part_of(self.X, slice(None), columns), bar)
                 except Exception as error:
                     outcome = Outcome(math.nan, error=error)
-                bar = bar if bar is None or not outcome.score > bar else outcome.score
+                bar = _raised(bar, outcome)
                 outcomes.append(outcome)
         return outcomes, {" ".join(str(warning.message).split())[:120].rstrip(".:") for warning in caught}
 
@@ -120,7 +124,7 @@ class LearnerRefits(Refits):
                 self._seconds_spent += (seconds := time.perf_counter() - start)
                 self._seconds_each = seconds if outcome.exact else self._seconds_each
                 self.job = replace(self.job, is_checked=True)
-            bar = bar if bar is None or not outcome.score > bar else outcome.score
+            bar = _raised(bar, outcome)
             yield i, ([outcome], messages)
 
     def _spread(self, subsets: list[Ints], first: int, bar: float | None) -> Iterator[tuple[int, Any]]:

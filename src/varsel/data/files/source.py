@@ -40,7 +40,8 @@ class Source:
         self.title = self.title_of(file.path)
         self.is_on_disk = self.path != "-" and os.path.isfile(self.path)
         if self.path != "-" and (os.path.isdir(self.path) or not os.path.exists(self.path)):
-            raise InputError(f"There is no file {self.title}; check the path.")
+            remedy = "check the path" + ", or give the data first and then the formula" * ("~" in self.path[1:])
+            raise InputError(f"There is no file {self.title}; {remedy}.")
         self._content = None if self.is_on_disk else file._piped
         self.size = os.path.getsize(self.path) if self._content is None else len(self._content)
         with self._opened() as (raw, stream):

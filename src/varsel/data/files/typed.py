@@ -66,7 +66,8 @@ def read_statistical(source: Source, encoding: str | None, notes: Notes) -> pd.D
         read = getattr(library, f"read_{source.format}")
         frame, meta = read(source.seekable(), dates_as_pandas_datetime=True, **options)
     except (library.ReadstatError, library.PyreadstatError) as error:
-        raise InputError(f"{source.title} cannot be read ({error}); save it again, or give --encoding.") from error
+        remedy = "save it again" + ", or give --encoding" * ("encoding" in str(error) or "convert" in str(error))
+        raise InputError(f"{source.title} cannot be read ({error}); {remedy}.") from error
     partly = []
     for name, kind in frame.dtypes.items():
         labels = meta.variable_value_labels.get(name)

@@ -1,6 +1,7 @@
 """From a causal graph to the terms that are kept, free and excluded."""
 
 import difflib
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -123,8 +124,8 @@ def _note_exclusions(why: dict[str, str], graph: Any, notes: Notes) -> None:
     for name, reason in why.items():
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        each = "for each, " * (len(names) > 1)
-        notes.add(f"Excluded {listing(names, most=max(len(graph), 12))}: {each}{reason}.")
+        reason = re.sub(r"\bit\b", "each", reason, count=1) if len(names) > 1 else reason
+        notes.add(f"Excluded {listing(names, most=max(len(graph), 12))}: {reason}.")
 
 
 def _question(graph: Any, roles: Roles, exposure: Hashable | None, columns: list[str], notes: Notes) -> BackDoor:

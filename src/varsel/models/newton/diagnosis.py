@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from varsel.arrays import toggled
-from varsel.errors import counted, listing
+from varsel.errors import listing
 from varsel.models.base import Estimate
 from varsel.notes import Notes
 
@@ -33,8 +33,8 @@ def diagnose(model: "NewtonModel", estimate: Estimate, notes: Notes) -> None:
     if events is not None and events < EVENTS_PER_COLUMN * columns:
         rarest = " in the rarest class" if model.family.ratio == "Odds ratio" else ""
         notes.warn(
-            f"Few events: {events:,.0f}{rarest} for {counted(columns, 'candidate column')}; "
-            f"below about {EVENTS_PER_COLUMN} for each, the choice is unstable and the estimates are too large."
+            f"Few events: {events:,.0f}{rarest}, or {events / columns:.2g} for each candidate column (a factor has "
+            f"several); below about {EVENTS_PER_COLUMN}, the estimates are unstable and tend to be too large."
         )
 
 
@@ -50,6 +50,9 @@ def _name_infinite(model: "NewtonModel", estimate: Estimate, notes: Notes) -> No
     alone = [coding.names[term] for term in suspects if not model.refit(toggled(empty, term)).high]
     names = listing(alone or [coding.names[term] for term in terms])
     subject = f"{names} alone" if alone else names if len(terms) == 1 else f"the combination of {names}"
+    running = estimate.columns[estimate.infinite]
+    if not alone and (coding.widths[coding.owners[running]] > 1).any():
+        subject += f" (at {listing(map(coding.column_names().__getitem__, running.tolist()), most=4)})"
     notes.warn(
         f"{'Likely' if alone else 'Possible'} leak: {subject} {model.family.divergence}, so there is no finite "
         "estimate and the coefficient shown is unreliable; exclude it if it derives from the target, or merge "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varsel.arrays import EPS, Floats, Ints
+from varsel.data.dataset import BLOCK_CELLS
 from varsel.models.base import Fit
 from varsel.models.newton.design import ILL_CONDITIONED, Block, Design
 
@@ -88,7 +89,9 @@ class Newton:
     def sums(self, block: Block, expected: bool = False) -> Sums:
         beta, shape = self.trial
         # With most columns in the model, working on all of them costs little and spares a copy of the block.
-        if whole := self.basis is None and 3 * len(self.columns) > 2 * len(block.X) > 20:
+        # That matters more for a Cox model, whose one block is the whole design.
+        most = 0.67 if block.X.size <= 2 * BLOCK_CELLS else 0.5
+        if whole := self.basis is None and len(self.columns) > most * len(block.X) > 6:
             A, beta = block.X, np.zeros((len(block.X), beta.shape[1]))
             beta[self.columns] = self.trial[0]
         else:

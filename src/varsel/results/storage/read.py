@@ -50,7 +50,7 @@ def _content(path: str | os.PathLike[str]) -> Any:
         with Path(path).expanduser().open("rb") as file:
             # A data file given by mistake may be huge.
             head = file.read(1024)
-            return json.loads(head + file.read()) if b"{" in head else None
+            return json.loads(head + file.read()) if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" else None
     except OSError as error:
         raise InputError(f"{os.fspath(path)} cannot be read ({error.strerror}); give a saved model's path.") from None
     except (ValueError, RuntimeError) as error:
@@ -68,6 +68,7 @@ def _record(saved: Field) -> Record:
     saved["renamed"].require(len(set(renamed.values())) == len(renamed), "has a name twice")
     return Record(
         terms=terms,
+        kept=saved["kept"].optional(Field.texts) or [],
         renamed=renamed,
         n_rows=saved["n_rows"].whole(),
         sign=sign,

@@ -45,6 +45,7 @@ def write_result(path: str | os.PathLike[str], record: Record, predictor: Predic
         "notes": record.notes,
         "options": record.options,
         "terms": record.terms,
+        "kept": record.kept,
         "renamed": {text: plain_label(name) for text, name in record.renamed.items()},
         "path": _trail(record.trail),
         "family": _family(predictor.family),
