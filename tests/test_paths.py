@@ -166,3 +166,20 @@ def test_p_values_are_refused_and_a_summary_names_the_terms(cars, search):
         varsel.select(cars, "mpg", search=search, criterion="pvalue")
     fit = varsel.select(cars, "mpg", search=search)
     assert_names(str(fit.summary()), *fit.selected)
+
+
+@pytest.mark.parametrize("search", ["swap", "stepwise", "floating", "floating_backward"])
+@pytest.mark.parametrize(("rows", "noise", "likeness"), [(80, 1, 0.3), (80, 1e-5, 0.3), (80, 1, 1e-4), (30, 1, 0.1)])
+def test_clear_winners_and_screened_swaps_give_the_path_of_the_full_contest(search, rows, noise, likeness, monkeypatch):
+    def paths():
+        for seed in range(4):
+            rng, p = np.random.default_rng(seed), 20 if search == "floating_backward" else 45 if rows > 45 else 130
+            X = rng.normal(size=(rows, 4)) @ rng.normal(size=(4, p)) + likeness * rng.normal(size=(rows, p))
+            y = X[:, :6] @ rng.normal(size=6) + noise * likeness * rng.normal(size=rows)
+            yield varsel.select(X, y, search=search, criterion="bic", max_terms=8)
+
+    fast = list(paths())
+    for method in ("leaders", "swappable"):
+        monkeypatch.delattr(f"varsel.models.linear.model.LinearModel.{method}")
+    for fit, plain in zip(fast, paths(), strict=True):
+        assert_same_search(fit, plain)

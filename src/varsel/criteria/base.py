@@ -91,6 +91,10 @@ class Objective(Judge):
         gain = current.loss - self.table(subset, terms)["loss"]
         return gain >= self.price if self.price else gain > 2 * current.slack
 
+    def swappable(self, subset: Subset, terms: Ints) -> Mask:
+        """For terms in the model: False if surely no other term in its place gives a better one."""
+        return np.ones(len(terms), dtype=bool)
+
     def prefers(self, subset: Subset, rating: Rating, other: Subset, others_rating: Rating) -> bool:
         """Whether the first model is the better once each term has paid its price; on a tie, whether it is smaller."""
         extra = size_of(subset) - size_of(other)

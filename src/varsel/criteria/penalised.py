@@ -13,7 +13,7 @@ from varsel.models.base import Fit, Fits, Model, Regression
 from varsel.models.linear.model import LinearModel
 from varsel.watch import Watch
 
-Loss: TypeAlias = Callable[[Floats, Ints, Ints], Floats]
+Loss: TypeAlias = Callable[[Floats, Ints | int, Ints | int], Floats]
 """From deviance, rank and number of terms. It never falls as the deviance or the rank rises."""
 
 
@@ -36,7 +36,7 @@ class Bounded(Objective):
     def rating(self, fit: Fit, size: int) -> Rating:
         if fit.rank > self.model.max_rank:
             return Rating(np.inf)
-        low, high = self.loss(np.array(fit[:2]), np.array(fit.rank), np.array(size)).tolist()
+        low, high = self.loss(np.array(fit[:2]), fit.rank, size).tolist()
         return Rating.between(low, high, fit.deviance)
 
     def rate(self, subset: Subset) -> Rating:
@@ -69,6 +69,11 @@ class Bounded(Objective):
             return self.loss(fits.bounds, fits.rank, np.where(subset[fits.terms], size - 1, size + 1))
 
         current = None if forced else self.rate(subset)
+        if move := self._clear_winner(subset, terms, size):
+            if current is None or move.rating.beats(current):
+                return move
+            if current.beats(move.rating):
+                return None
         bar = NO_BAR if current is None else (current.loss - current.slack, current.loss + current.slack)
         if not (winner := contest(self.model, subset, terms, loss_of, bar, self.watch)):
             return None
@@ -78,6 +83,18 @@ class Bounded(Objective):
             return move
         return move if is_worth(move, subset, self.rate_afresh(subset)) else None
 
+    def _clear_winner(self, subset: Subset, terms: Ints, size: int) -> Move | None:
+        """Most steps have one, and on small data the contest's arrays would cost more than finding it."""
+        leaders = self.model.leaders(subset, terms) if len(terms) else None
+        if not leaders:
+            return None
+        moves = [Move(term, self.rating(fit, size - 1 if subset[term] else size + 1)) for term, fit in leaders]
+        best, *other = sorted(moves, key=lambda move: move.rating.loss)
+        return best if best.rating.loss < np.inf and all(best.rating.beats(move.rating) for move in other) else None
+
+    def swappable(self, subset: Subset, terms: Ints) -> Mask:
+        return self.model.swappable(subset, terms)
+
     def move(self, subset: Subset, term: int) -> Move | None:
         after = toggled(subset, term)
         current, fit = self.model.fit(subset), self.model.fit(after)
@@ -86,7 +103,7 @@ class Bounded(Objective):
         return Move(term, rating) if is_possible and rating.loss < np.inf else None
 
     def worthwhile(self, subset: Subset, terms: Ints) -> Mask:
-        current, size = self.rate(subset), np.array(size_of(subset) + 1)
+        current, size = self.rate(subset), size_of(subset) + 1
 
         def loss_of(_: Fit, fits: Fits) -> Floats:
             return self.loss(fits.bounds, fits.rank, size)

@@ -182,6 +182,14 @@ class Regression(Model):
         """As `screen`, but a move may be left out if another to the same rank surely fits better."""
         return self.screen(subset, terms)
 
+    def leaders(self, subset: Subset, terms: Ints) -> list[tuple[int, Fit]] | None:
+        """The best removal and the best addition, to the reported precision, if they surely beat all their like."""
+        return None
+
+    def swappable(self, subset: Subset, terms: Ints) -> Mask:
+        """For terms in the model: False if surely no other term in its place gives a lower deviance or rank."""
+        return np.ones(len(terms), dtype=bool)
+
     @abstractmethod
     def misfit(self, deviance: Floats) -> Floats:
         """The part of AIC that measures fit, as R's `extractAIC` has it. It rises with the deviance."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from varsel.arrays import toggled
+from varsel.criteria.base import Objective
 from varsel.search.base import OUT_OF_PATIENCE, Ending, Patience, ScoreSearch, Task, Visit, Walk
 from varsel.search.greedy import WALKED
 
@@ -32,8 +33,11 @@ class Swap(ScoreSearch):
 
 def _best_swap(task: Task) -> tuple[Visit, Visit] | None:
     last, best = task.visits[-1], None
+    assert isinstance(task.judge, Objective)
+    terms = task.space.droppable(task.subset)
     # The term just added was the best for its place already.
-    for term in reversed([term for term in task.space.droppable(task.subset).tolist() if term != last.term]):
+    terms = terms[terms != last.term]
+    for term in reversed(terms[task.judge.swappable(task.subset, terms)].tolist()):
         task.watch.tick()
         smaller = toggled(task.subset, term)
         others = task.space.addable(smaller)

@@ -36,14 +36,14 @@ class Angles:
         return np.asarray((vectors[:, real] / np.sqrt(values[real] * real.sum())).T)
 
     def _activate(self, columns: Ints) -> None:
-        self._active: list[int] = []
+        self._active, self._rank = np.zeros(self.moments.p, dtype=np.intp), 0
         self._basis, self._inverse = np.zeros((8, self.moments.p)), np.zeros((8, 8))
         for column in columns.tolist():
             self._append(column)
 
     def _append(self, column: int) -> None:
         """Extend the active columns' Cholesky factor L: `_inverse` is L^-1, and `_basis` L^-1 times their rows."""
-        k = len(self._active)
+        k = self._rank
         if k == len(self._basis):
             self._basis, self._inverse = np.pad(self._basis, ((0, k), (0, 0))), np.pad(self._inverse, (0, k))
         along = self._basis[:k, column]
@@ -55,7 +55,7 @@ class Angles:
                 -along @ self._inverse[:k, :k] / root,
                 1 / root,
             )
-            self._active.append(column)
+            self._active[k], self._rank = column, k + 1
 
     def add(self, term: int) -> None:
         self._just_dropped = -1
@@ -65,13 +65,15 @@ class Angles:
     def drop(self, term: int) -> None:
         self._just_dropped, self.spent[:] = term, False
         self.coefficients[self.coding.starts[term]] = 0
-        self._activate(np.array([c for c in self._active if c != self.coding.starts[term]], dtype=np.intp))
+        active = self._active[: self._rank]
+        self._activate(active[active != self.coding.starts[term]])
 
     def _direction(self) -> tuple[Floats, Floats]:
         """The changes in coefficients and the fall in products, on the whole way to the least-squares fit."""
-        k, change = len(self._active), np.zeros(self.moments.p)
-        effects = self._inverse[:k, :k] @ self.products[self._active]
-        change[self._active] = effects @ self._inverse[:k, :k]
+        k, change = self._rank, np.zeros(self.moments.p)
+        active, inverse = self._active[:k], self._inverse[:k, :k]
+        effects = inverse @ self.products[active]
+        change[active] = effects @ inverse
         return change, effects @ self._basis[:k]
 
     def advance(self, length: float, direction: tuple[Floats, Floats] | None = None) -> None:
@@ -80,7 +82,9 @@ class Angles:
         self.products -= length * fall
 
     def _inner(self, terms: Ints, a: Floats, b: Floats) -> Floats:
-        inner = a[self.coding.starts[terms]] * b[self.coding.starts[terms]]
+        if not self._whitening:
+            return (a * b)[terms]
+        inner = (a * b)[self.coding.starts[terms]]
         for i in (self.coding.widths[terms] > 1).nonzero()[0].tolist():
             whitening, columns = self._whitening[terms.item(i)], self.coding.columns_of(terms[i])
             inner[i] = (whitening @ a[columns]) @ (whitening @ b[columns])
@@ -104,13 +108,14 @@ class Angles:
         meeting = c / (b - np.sqrt(np.maximum(b * b - a * c, 0)))
         meeting = np.where(c >= -1e-10 * self._level, 0, np.where(meeting >= 0, np.minimum(meeting, 1), 1))
         # A term that has just left is level with the active ones, and can come back only at the other root.
-        returning = outside == self._just_dropped
-        meeting[returning] = np.where(b * a > 0, np.minimum(2 * b / a, 1), 1)[returning]
-        zero = -self.coefficients[self.coding.starts[inside]] / change[self.coding.starts[inside]]
-        lengths = np.append(meeting, np.where((zero > 0) & (zero < 1), zero, np.inf))
-        if not lengths.min(initial=np.inf) <= 1:
+        if self._just_dropped >= 0:
+            returning = outside == self._just_dropped
+            meeting[returning] = np.where(b * a > 0, np.minimum(2 * b / a, 1), 1)[returning]
+        zero = -(self.coefficients / change)[self.coding.starts[inside]]
+        lengths = np.concatenate([meeting, np.where((zero > 0) & (zero < 1), zero, np.inf)])
+        if not (least := lengths.min(initial=np.inf)) <= 1:
             return None
-        i = int((lengths <= lengths.min() * (1 + 1e-10)).argmax())
-        self.advance(lengths[i], (change, fall))
-        self._level *= (1 - lengths[i]) ** 2
-        return int(np.append(outside, inside)[i])
+        i = int((lengths <= least * (1 + 1e-10)).argmax())
+        self.advance(lengths.item(i), (change, fall))
+        self._level *= (1 - lengths.item(i)) ** 2
+        return outside.item(i) if i < len(outside) else inside.item(i - len(outside))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from varsel.arrays import EPS, Floats, Ints, Mask, Subset, toggled
+from varsel.arrays import EPS, Floats, Ints, Mask, Subset, size_of, toggled
 from varsel.data.dataset import Dataset, row_blocks
 from varsel.errors import leak_warning, listing
 from varsel.models.base import REPORTED_PRECISION, Estimate, Family, Fit, Fits, Regression
@@ -92,6 +92,26 @@ class LinearModel(Regression):
             places = self._sweep.contenders(self.coding.starts[terms[single]])
             terms = np.concatenate([terms[single][places], terms[~single]])
         return self.screen(subset, terms)
+
+    def leaders(self, subset: Subset, terms: Ints) -> list[tuple[int, Fit]] | None:
+        self._move_to(subset)
+        if not (self._whole and self._all_single):
+            return None
+        inside, rank, found = subset[terms], self._sweep.rank + self.coding.intercept, []
+        for side in (terms[inside], terms[~inside]) if 0 < size_of(inside) < len(terms) else (terms,):
+            dropping = subset.item(side.item(0))
+            leader = self._sweep.leader(side, dropping)
+            if leader is None or leader[1] < (1 - REPORTED_PRECISION) * leader[2]:
+                return None
+            fit = Fit(self.tss * leader[1], self.tss * leader[2], rank - 1 if dropping else rank + 1)
+            found.append((side.item(leader[0]), fit))
+        return found
+
+    def swappable(self, subset: Subset, terms: Ints) -> Mask:
+        self._move_to(subset)
+        if not (self._whole and self._all_single):
+            return super().swappable(subset, terms)
+        return np.asarray(self._sweep.least_after_swaps(terms) <= self._sweep.rss + self._sweep.rss_error)
 
     def _is_single(self, terms: Ints) -> Subset:
         return np.asarray((self.coding.widths[terms] == 1) & (self._widths[terms] == 1))

@@ -76,7 +76,7 @@ class Moments:
                 squares, sides = products.diagonal()[:-1], products[-2:]
             else:
                 self._X, self._sides = shifted(data, self.shift)
-                sides = np.hstack([self._sides.T @ self._X, self._sides.T @ self._sides])
+                sides = np.hstack([[side @ self._X for side in self._sides.T], self._sides.T @ self._sides])
                 squares = np.append(squared_norms(self._X), sides[0, p])
                 self._rows: dict[int, Floats] = {}
             self._describe(squares, sides[1, :-1], sides[1, -1])

@@ -175,6 +175,35 @@ class Sweep:
         unsure = ((pivot <= self._least_pivot) & ~inside).nonzero()[0]
         return np.concatenate([unsure, *(side[self.contenders(columns[side])] for side in sides if len(side))])
 
+    def leader(self, columns: Ints, dropping: bool) -> tuple[int, float, float] | None:
+        """As `contenders` and `single_moves`, where only one contends: its place and bounds, as plain numbers."""
+        pivot = self.diagonal[columns]
+        least = 1.0 if dropping else pivot.item(pivot.argmin())
+        if least <= self._least_pivot:
+            return None
+        gain = self.target[columns]
+        gain *= gain / pivot
+        best = gain.item(i := gain.argmax())
+        gain[i], error = -np.inf, float(self._error(abs(best), least))
+        if not gain.item(gain.argmax()) < best - 4 * error:
+            return None
+        return int(i), self.rss - best - error, self.rss - best + error
+
+    def least_after_swaps(self, columns: Ints) -> Floats:
+        """For each of these columns inside, a lower bound on the RSS with any one outside in its place."""
+        outside = np.flatnonzero(~self.inside & self.moments.varies[:-1])
+        log, base = (
+            self._log[: self._logged],
+            self.moments.rows(columns) if self._folded is None else self._folded[columns],
+        )
+        slopes = (base - (log[:, columns].T / self._pivots[: self._logged]) @ log)[:, outside]
+        variance, b = -self.diagonal[columns, None], self.target[columns, None]
+        pivot = self.diagonal[outside] + slopes**2 / variance
+        loss, gain = b**2 / variance, (self.target[outside] + slopes * (b / variance)) ** 2 / pivot
+        # Each of the two moves has its error, and the first enters the second.
+        low = self.rss + loss - gain - 4 * (self._error(loss, 1.0) + self._error(gain + loss, pivot))
+        return np.asarray(np.where(pivot > self._least_pivot, low, 0).min(axis=1, initial=np.inf))
+
     def _blocks(self, columns: Ints) -> Floats:
         rows, across = columns[:, :, None], columns[:, None, :]
         if self.moments.dense:
