@@ -107,6 +107,9 @@ class _RiskDesign(Design):
         super().__init__(data, family)
         self.reach = self.high[:-1] - self.low[:-1]
 
+    def spread_of(self, changes: Floats) -> Floats:
+        return np.asarray(np.ptp(changes, axis=(1, 2)))
+
     def _blocks(self) -> list[Block]:
         block, strata = self.block(self.data), self.data.strata
         if strata is not None:

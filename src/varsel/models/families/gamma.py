@@ -10,7 +10,7 @@ from varsel.data.cells import refuse_rows
 from varsel.data.dataset import Dataset
 from varsel.data.roles import Response
 from varsel.data.rows import numbers_of
-from varsel.models.families.stirling import LOG_2PI, stirling_errors
+from varsel.models.families.stirling import LOG_2PI, stirling_error
 from varsel.models.families.targets import only_column, varying
 from varsel.models.newton.family import NewtonFamily
 from varsel.models.newton.likelihood import Likelihood, Local
@@ -42,7 +42,7 @@ class Gamma(NewtonFamily):
         """As in R, each model has the dispersion deviance / n, which counts as a parameter."""
         weight, minus_log_y = totals[:2]
         shape = weight / np.maximum(deviance, 0)
-        per_row = np.where(shape > 0, 2 * stirling_errors(shape)[0] - np.log(shape), np.inf)
+        per_row = np.where(shape > 0, 2 * stirling_error(shape) - np.log(shape), np.inf)
         return np.asarray(weight * (per_row + LOG_2PI + 1) - 2 * minus_log_y + 2)
 
 

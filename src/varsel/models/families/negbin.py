@@ -7,7 +7,7 @@ import numpy as np
 from varsel.arrays import Floats
 from varsel.data.dataset import Dataset
 from varsel.models.families.poisson import Counts, Poisson
-from varsel.models.families.stirling import poisson_peak, stirling_errors
+from varsel.models.families.stirling import poisson_peak, stirling_derivatives, stirling_error
 from varsel.models.newton.likelihood import Likelihood, Local, ShapeDerivatives
 
 
@@ -54,7 +54,7 @@ class _Overdispersed(Counts):
     def _peak(self, theta: float) -> tuple[float, float, float]:
         """The log-likelihood at means equal to the counts, and its derivatives in log theta."""
         y, x = self.values, self.values + theta
-        error, first, second = stirling_errors(x)
+        error, (first, second) = stirling_error(x), stirling_derivatives(x)
         slope = theta * (first - first[0])
         curvature = slope + theta**2 * (second - second[0]) - theta * y / x**2 / 2
         peak = self.poisson_peak + self.tally @ (error - error[0] - np.log1p(y / theta) / 2)

@@ -8,25 +8,27 @@ from varsel.arrays import Floats
 
 SERIES_FROM = 20
 LOG_2PI = math.log(2 * math.pi)
-SERIES = np.array([
-    [0, 1 / 12, 0, -1 / 360, 0, 1 / 1260, 0, -1 / 1680, 0, 1 / 1188],
-    [0, 0, -1 / 12, 0, 1 / 120, 0, -1 / 252, 0, 1 / 240, 0],
-    [0, 0, 0, 1 / 6, 0, -1 / 30, 0, 1 / 42, 0, -1 / 30],
-])  # fmt: skip
-"""In powers of 1 / x."""
 
 
-def stirling_errors(x: Floats) -> Floats:
-    """log Gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2, and its first two derivatives, along a new first axis."""
-    from scipy.special import digamma, gammaln, zeta
+def stirling_error(x: Floats) -> Floats:
+    """log Gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2"""
+    from scipy.special import gammaln
 
-    u, log_x = 1 / x, np.log(x)
-    direct = gammaln(x) - (x - 0.5) * log_x + x - LOG_2PI / 2, digamma(x) - log_x + u / 2, zeta(2, x) - u - u * u / 2
-    series = SERIES @ np.vander(np.minimum(u, 1).ravel(), SERIES.shape[1], increasing=True).T
-    return np.where(x > SERIES_FROM, series.reshape(3, *np.shape(x)), direct)
+    u = 1 / x**2
+    series = (1 / 12 - u * (1 / 360 - u * (1 / 1260 - u * (1 / 1680 - u / 1188)))) / x
+    return np.where(x > SERIES_FROM, series, gammaln(x) - (x - 0.5) * np.log(x) + x - LOG_2PI / 2)
+
+
+def stirling_derivatives(x: Floats) -> tuple[Floats, Floats]:
+    """The first and second derivatives of the error."""
+    from scipy.special import digamma, zeta
+
+    u, large = 1 / x**2, x > SERIES_FROM
+    first = np.where(large, -u * (1 / 12 - u * (1 / 120 - u * (1 / 252 - u / 240))), digamma(x) - np.log(x) + 0.5 / x)
+    return first, np.where(large, u * (1 / 6 - u * (1 / 30 - u / 42)) / x, zeta(2, x) - 1 / x - u / 2)
 
 
 def poisson_peak(y: Floats) -> Floats:
     """The log-probability of y at a mean of y."""
     positive = np.where(y > 0, y, 1)
-    return np.where(y > 0, -stirling_errors(positive)[0] - (LOG_2PI + np.log(positive)) / 2, 0)
+    return np.where(y > 0, -stirling_error(positive) - (LOG_2PI + np.log(positive)) / 2, 0)

@@ -107,6 +107,12 @@ class Design:
         sizes = np.abs(steps[..., 0]) if self.K == 1 else steps.max(axis=-1, initial=0) - steps.min(axis=-1, initial=0)
         return np.asarray(np.vecdot(sizes, self.reach[columns]))
 
+    def spread_of(self, changes: Floats) -> Floats:
+        """The spread itself, of m changes (m, K, n) in the linear predictors of a block."""
+        if self.K == 1:
+            return np.maximum(changes.max(axis=(1, 2)), -changes.min(axis=(1, 2)))
+        return np.asarray((changes.max(axis=1, initial=0) - changes.min(axis=1, initial=0)).max(axis=1))
+
     @cached_property
     def factor(self) -> Factor:
         return Factor(Moments(self.data.design_only()))

@@ -10,6 +10,10 @@ from varsel.models.newton.likelihood import tiles
 from varsel.models.newton.solver import Newton, Point, most_gain
 
 
+FAR, MANY = 0.9, 8
+"""A pass for the true spreads pays if this many steps may go this far."""
+
+
 class Steps(NamedTuple):
     """For m terms of q columns each: the score or Wald statistic, and the step that it belongs to."""
 
@@ -64,8 +68,25 @@ def additions(fit: Newton, at: Point, columns: Ints, expected: bool = False) -> 
     shared = at.step - (B @ own[:, :, None]).reshape(m, -1, K)
     own = own.reshape(m, q, K)
     spread = design.spread(fit.columns, shared) + design.spread(columns, own)
+    if len(far := np.flatnonzero(spread > FAR)) > MANY and not design.data.in_chunks:
+        spread[far] = _spreads(fit, shared[far], columns[far], own[far])
     gain = most_gain((statistic + at.decrement) * (1 + 1e-6 + rounding), spread * (1 + rounding))
     return Steps(columns, statistic, shared, own, sure, -gain)
+
+
+def _spreads(fit: Newton, shared: Floats, columns: Ints, own: Floats) -> Floats:
+    """From a pass over the rows. With few rows, the bound that needs none is often several times too large."""
+
+    def of_block(block: Block) -> Floats:
+        A, (m, k, K), n = fit.rows(block), shared.shape, block.X.shape[1]
+        spreads = np.empty(m)
+        for chunk in tiles(m, n * K, least=1):
+            changes = (shared[chunk].mT.reshape(len(own[chunk]) * K, k) @ A).reshape(-1, K, n)
+            changes += np.einsum("mqk,mqn->mkn", own[chunk], block.X[columns[chunk]])
+            spreads[chunk] = fit.design.spread_of(changes)
+        return spreads
+
+    return fit.design.total(of_block, np.maximum)
 
 
 def removals(fit: Newton, at: Point, columns: Ints) -> Steps:
