@@ -133,3 +133,14 @@ def test_predicting_says_what_it_cannot_do(command, tmp_path):
 
     assert_names(command("select cars.csv --target mpg --learner ridge --save ridge.json")[2], "cannot predict")
     assert_names(command("predict ridge.json cars.csv")[2], "family")
+
+
+def test_predicting_passes_every_kind_of_column_through_in_pieces(command, cars, tmp_path, monkeypatch):
+    monkeypatch.setattr("varsel.cli.spreadsheet.CELLS_AT_ONCE", 10)
+    rows = cars[["wt"]].head(3).assign(wt=[2.0, None, -0.5], n=[1, -2, 3], tags=[[1], None, [2]], who=["é", "=1", None])
+    rows.to_parquet(tmp_path / "new.parquet")
+    command("select cars.csv --target 'mpg ~ wt' --save model.json")
+    command("predict model.json new.parquet --output out.csv")
+    lines = (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()
+    passed = ["\ufeffwt,n,tags,who", "2,1,[1],é", ",-2,,'=1", "-0.5,3,[2],"]
+    assert [line.rpartition(",")[0] for line in lines] == passed

@@ -1,4 +1,7 @@
-"""Every example in the README and the docs runs. The blocks of a page run in order, in one folder and namespace."""
+"""Every example in the README and the docs runs. The blocks of a page run in order, in one folder and namespace.
+
+A block of text must be part of what the blocks before it printed.
+"""
 
 import re
 from pathlib import Path
@@ -13,7 +16,7 @@ from varsel.search.registry import SEARCHES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sh|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +27,7 @@ def restored_registries():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
@@ -32,6 +35,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
         if language == "python":
             # The padding makes a traceback point at the line of the page.
             exec(compile("\n" * text.count("\n", 0, block.start(2)) + code, str(page), "exec"), namespace)
+            continue
+        if language == "text":
+            assert code in capsys.readouterr().out
             continue
         for line in code.replace("\\\n", " ").splitlines():
             if line.startswith("varsel "):

@@ -1,17 +1,14 @@
 """One contract for every pairing of search, model and criterion, and the page that lists the pairings.
 
-Every pairing is run, checked against the rules and a refit, printed and made to predict. The costly checks (saving,
-validating, plotting) rotate, so that each still meets every working pair of search and model, search and criterion,
-and model and criterion. Set VARSEL_ALL_CHECKS=1 to run them on every pairing.
+Every pairing is run, checked against the rules and a refit, printed, plotted, saved, validated and made to predict.
 
 `python tests/test_pairings.py` writes the tables of docs/pairings.md.
 """
 
-import os
 import re
 import warnings
 from functools import cache
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -88,19 +85,6 @@ def refit(model, criterion, terms):
     return select("forward", model, criterion, keep=list(terms), max_terms=len(terms))
 
 
-@cache
-def covering(turn):
-    """Few working pairings that hold every working pair of two axes; each `turn` gives others."""
-    pairings = [pairing for pairing in product(SEARCHES, MODELS, JUDGES) if works(*pairing)]
-    order = np.random.default_rng(turn).permutation(len(pairings))
-    chosen, seen = set(), set()
-    for wanted, i in product((3, 2, 1), order):
-        if len(new := set(combinations(pairings[i], 2)) - seen) >= wanted:
-            chosen.add(pairings[i])
-            seen |= new
-    return set(pairings) if os.environ.get("VARSEL_ALL_CHECKS") else chosen
-
-
 @pytest.fixture(scope="module")
 def axes():
     return Figure().add_subplot()
@@ -172,14 +156,12 @@ def test_a_pairing_gives_a_whole_result_or_names_one_that_does(search, model, cr
         return
     fit = outcome(*pairing)
     check_result(fit, *pairing)
-    if pairing in covering(0):
-        check_validation(fit)  # first, or saving would run a longer validation of its own
-        check_saving(fit, tmp_path_factory.getbasetemp() / "pairing.json")
-    if pairing in covering(1):
-        for line in axes.lines:
-            line.remove()
-        assert fit.plot(ax=axes) is axes
-        assert any(np.isclose(line.get_xydata(), fit.score).any() for line in axes.lines)
+    check_validation(fit)  # first, or saving would run a longer validation of its own
+    check_saving(fit, tmp_path_factory.getbasetemp() / "pairing.json")
+    for line in axes.lines:
+        line.remove()
+    assert fit.plot(ax=axes) is axes
+    assert any(np.isclose(line.get_xydata(), fit.score).any() for line in axes.lines)
 
 
 def test_a_refusal_comes_before_any_model_is_scored():

@@ -32,13 +32,14 @@ def require_suffix(path: str | os.PathLike[str], content: str, *suffixes: str) -
         raise InputError(f"{content}, so it cannot be written as {suffix}; end the name in {suffixes[0]}.")
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+def write_atomically(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path is {path!r}; give the path of a file.")
     try:
         target = Path(path).expanduser().resolve()
         if target.exists() and not target.is_file():
             raise InputError(f"{os.fspath(path)!r} is not a file; give the path of one.")
-        replace_file(target, [text.encode(errors="backslashreplace")])
+        pieces = [text] if isinstance(text, str) else text
+        replace_file(target, (piece.encode(errors="backslashreplace") for piece in pieces))
     except OSError as error:
         raise InputError(f"{os.fspath(path)} cannot be written ({error.strerror}); give another path.") from None

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,9 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from varsel.api.selection import Selection
-
-FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
-"""What makes a spreadsheet compute a cell; some take the full-width forms too."""
 
 
 def predict(
@@ -34,6 +32,7 @@ def predict(
 ) -> None:
     """Write the rows of a file as CSV, with a saved model's predictions beside them."""
     from varsel.api.load import load
+    from varsel.cli.spreadsheet import Csv
     from varsel.notes import Notes
 
     refuse_overwriting(model, file, output=output)
@@ -48,12 +47,12 @@ def predict(
         notes.add(str(warning.message))
     if gaps := int(predicted.isna().any(axis=1).sum()):
         notes.add(f"No prediction for {gaps:,} of {len(rows):,} rows, which lack a value that the model needs.")
-    text = _as_csv(rows, predicted)
+    table = Csv(rows, predicted)
     if output is None:
-        sys.stdout.write(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+        sys.stdout.writelines(table.pieces())
     else:
         # Without the mark, Excel takes UTF-8 for the system's own encoding.
-        write_atomically(output, text if text.isascii() else "\ufeff" + text)
+        write_atomically(output, chain([] if table.is_ascii else ["\ufeff"], table.pieces()))
     for sentence in notes.sentences:
         print(f"Note: {printable(sentence)}", file=sys.stderr)
 
@@ -64,7 +63,7 @@ def _with_numbers(rows: "pd.DataFrame") -> "pd.DataFrame":
 
     rows = rows.copy(deep=False)
     for name in [name for name, kind in rows.dtypes.items() if kind.kind == "O" and kind.name != "category"]:
-        if rows[name].dropna().astype(str).str.fullmatch(r"[0-9]+(\.[0-9]*)?").all():
+        if rows[name].dropna().astype(str).drop_duplicates().str.fullmatch(r"[0-9]+(\.[0-9]*)?").all():
             rows[name] = pd.to_numeric(rows[name])
     return rows
 
@@ -89,24 +88,3 @@ def _predictions(fit: "Selection", rows: "pd.DataFrame", times: list[float] | No
     while not set(predicted.columns).isdisjoint(rows.columns):
         predicted = predicted.add_prefix("new_")
     return predicted
-
-
-def _as_csv(*frames: "pd.DataFrame") -> str:
-    columns = [[_cell(str(name)), *_cells(values)] for frame in frames for name, values in frame.items()]
-    return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
-
-
-def _cells(values: "pd.Series[Any]") -> list[str]:
-    return ["" if gap else _cell(value) for value, gap in zip(values.tolist(), values.isna().tolist(), strict=True)]
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, int | float):
-        return repr(value).removesuffix(".0")
-    text = str(value) if str(value).isprintable() else printable(value)
-    if text.lstrip().startswith(FORMULA_STARTS):
-        text = "'" + text
-    # A spreadsheet that splits at semicolons would start a cell there, even within quotes that it does not expect.
-    head, *rest = text.split(";")
-    text = ";".join([head, *("'" * piece.lstrip(' "').startswith(FORMULA_STARTS) + piece for piece in rest)])
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;"') else text

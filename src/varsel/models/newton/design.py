@@ -110,7 +110,7 @@ class Design:
     def spread_of(self, changes: Floats) -> Floats:
         """The spread itself, of m changes (m, K, n) in the linear predictors of a block."""
         if self.K == 1:
-            return np.maximum(changes.max(axis=(1, 2)), -changes.min(axis=(1, 2)))
+            return np.asarray(np.maximum(changes.max(axis=(1, 2)), -changes.min(axis=(1, 2))))
         return np.asarray((changes.max(axis=1, initial=0) - changes.min(axis=1, initial=0)).max(axis=1))
 
     @cached_property

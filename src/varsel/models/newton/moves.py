@@ -9,7 +9,6 @@ from varsel.models.newton.design import ILL_CONDITIONED, Block
 from varsel.models.newton.likelihood import tiles
 from varsel.models.newton.solver import Newton, Point, most_gain
 
-
 FAR, MANY = 0.9, 8
 """A pass for the true spreads pays if this many steps may go this far."""
 
