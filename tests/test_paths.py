@@ -183,3 +183,12 @@ def test_clear_winners_and_screened_swaps_give_the_path_of_the_full_contest(sear
         monkeypatch.delattr(f"varsel.models.linear.model.LinearModel.{method}")
     for fit, plain in zip(fast, paths(), strict=True):
         assert_same_search(fit, plain)
+
+
+@pytest.mark.parametrize("search", [*RESIDUAL, "univariate", "swap", "floating"])
+def test_aicc_passes_over_the_sizes_at_which_it_is_undefined(search):
+    frame = noise(10, [*"abcdefghijkl", "y"])
+    fit = varsel.select(frame, "y", search=search, criterion="aicc")
+    # With the intercept and the variance, K = size + 2, and n - K - 1 must be positive.
+    assert fit.by_size.index.max() <= 6
+    assert [fit.score] == near([varsel.select(frame[[*fit.selected, "y"]], "y", search="none", criterion="aicc").score])

@@ -1,9 +1,11 @@
 """Faults that users of other selection tools have reported."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from support import DATA, SEARCHES, assert_names, assert_same_search, moves, near, noise, read
 
@@ -129,3 +131,40 @@ def test_a_factor_under_other_labels_is_set_aside_and_named(births):
     fit = varsel.select(births.assign(code=births["race"].map({"white": "w", "black": "z", "other": "a"})), "bwt")
     assert "code = race" in " ".join(fit.notes)
     assert "code" not in list(fit.candidates(1)["term"])
+
+
+@pytest.mark.parametrize("width", [0, 130])
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas])
+def test_codes_too_long_for_a_float_stay_apart(container, width):
+    frame = noise(120, ["x", "y", *(f"z{j}" for j in range(width))]).assign(id=np.arange(120) % 6)
+    frame = frame.assign(y=np.exp(frame["y"] + frame["x"] + frame["id"]), died=1)
+    long = container(frame.assign(id=frame["id"] + 2**60))
+    for formula, options in [
+        ("y ~ C(id) + x", {"search": "none"}),
+        ("Surv(y, died) ~ x + strata(id)", {"search": "none"}),
+        ("y ~ x", {"groups": "id", "criterion": "cv"}),
+    ]:
+        fit, short = varsel.select(long, formula, **options), varsel.select(frame, formula, **options)
+        times = {"times": [1.0]} if "Surv" in formula else {}
+        assert fit.score == pytest.approx(short.score)
+        np.testing.assert_allclose(fit.predict(long, **times), short.predict(frame, **times))
+    given = varsel.select(frame, "y ~ x", groups=frame["id"].to_numpy() + 2**60, criterion="cv")
+    assert given.score == pytest.approx(short.score)
+
+
+def test_an_exact_fit_has_no_tests():
+    frame = noise(30, ["x", "z"])
+    table = varsel.select(frame, 2 * frame["x"].to_numpy(), search="none").inference("naive")
+    assert table[["p_value", "lower", "upper"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(("unit", "measure"), [(1e4, "the odds ratio"), (1e-4, "the log odds ratio")])
+def test_an_effect_is_legible_in_any_units(unit, measure):
+    frame = noise(200, ["x", "z", "e"])
+    frame = frame.assign(y=frame["x"] + 2 * frame["e"] > 0, x=unit * frame["x"]).drop(columns="e")
+    fit = varsel.select(frame, "y", exposure="x", dag="z -> x; z -> y; x -> y")
+    said = re.search(rf"{measure} of x is (\S+) \(95% interval (\S+) to (\S+)\)", " ".join(repr(fit).split()))
+    figures = np.array(said.groups(), dtype=float)
+    expected = fit.effect[["estimate", "lower", "upper"]].tolist()
+    assert list(np.log(figures) if unit > 1 else figures) == pytest.approx(expected, rel=0.05)
+    assert f"{said[2]} to {said[3]}" in fit.summary(validate=False)

@@ -104,13 +104,14 @@ def _names(model: Model, columns: Ints) -> list[str]:
 
 
 def _wald(record: Record, predictor: Predictor, names: list[str], estimate: Estimate) -> pd.DataFrame:
-    """Classical tests, with the intercept first. A coefficient with no finite estimate has none."""
+    """Classical tests, with the intercept first. There are none for an infinite coefficient or an exact fit."""
     from scipy.special import stdtr
 
     classes, names = predictor.family.compared_classes, [INTERCEPT] * predictor.intercept + names
     values = estimate.coefficients.ravel()
     with np.errstate(all="ignore"):
-        errors = np.where(estimate.is_infinite().ravel(), np.nan, np.sqrt(estimate.covariance.diagonal()))
+        errors = np.sqrt(estimate.covariance.diagonal())
+        errors[estimate.is_infinite().ravel() | (errors == 0)] = np.nan
         p = 2 * stdtr(estimate.residual_df, -np.abs(values / errors))
     return pd.DataFrame({"estimate": values, "std_error": errors, "p_value": p}, index=_index(record, names, classes))
 

@@ -100,7 +100,7 @@ class _Rule:
         if isinstance(self.criterion, AdjustedR2):
             return -math.log(n - rank)
         # At an RSS of n the misfit is 0, which leaves the penalty.
-        return float(self._loss(np.array(float(n)), rank, size)) / n
+        return float(self._loss(np.array(float(n)), np.intp(rank), np.intp(size))) / n
 
     def _ratio(self, small: int, big: int, dropping: bool) -> float:
         """The ratio of the larger model's RSS to the smaller's at which the two tie."""

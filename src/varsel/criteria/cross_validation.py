@@ -129,12 +129,11 @@ class _Validator(Scored):
 
     def score(self, subsets: Subsets, bar: float | None) -> Iterator[Results]:
         scores = np.full(len(subsets), np.nan)
-        for start in range(0, len(subsets), SHORTCUT_BATCH) if self.shortcut else ():
-            assert self.shortcut
-            places = np.arange(start, min(start + SHORTCUT_BATCH, len(subsets)))
-            scores[places] = self.shortcut.scores(subsets.take(places))
-            places = places[~np.isnan(scores[places])]
-            yield places.tolist(), list(map(Outcome, scores[places].tolist()))
+        if self.shortcut:
+            for places in np.split(np.arange(len(subsets)), range(SHORTCUT_BATCH, len(subsets), SHORTCUT_BATCH)):
+                scores[places] = self.shortcut.scores(subsets.take(places))
+                known = places[~np.isnan(scores[places])]
+                yield known.tolist(), list(map(Outcome, scores[known].tolist()))
         left = np.flatnonzero(np.isnan(scores))
         for place, outcome in self.refits.outcomes(subsets.take(left), bar) if len(left) else ():
             yield [left.item(place)], [outcome]

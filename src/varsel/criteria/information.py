@@ -61,7 +61,7 @@ class AICc(Penalised):
     label = "AICc"
 
     def loss(self, model: Regression) -> Loss:
-        def aicc(deviance: Floats, rank: Ints | int, size: Ints | int) -> Floats:
+        def aicc(deviance: Floats, rank: Ints | np.intp, size: Ints | np.intp) -> Floats:
             K = rank + model.unranked_parameters
             room = model.n - K - 1
             return np.where(room > 0, model.misfit(deviance) + 2 * rank + 2 * K * (K + 1) / room, np.inf)

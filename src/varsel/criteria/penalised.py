@@ -13,7 +13,7 @@ from varsel.models.base import Fit, Fits, Model, Regression
 from varsel.models.linear.model import LinearModel
 from varsel.watch import Watch
 
-Loss: TypeAlias = Callable[[Floats, Ints | int, Ints | int], Floats]
+Loss: TypeAlias = Callable[[Floats, Ints | np.intp, Ints | np.intp], Floats]
 """From deviance, rank and number of terms. It never falls as the deviance or the rank rises."""
 
 
@@ -36,7 +36,7 @@ class Bounded(Objective):
     def rating(self, fit: Fit, size: int) -> Rating:
         if fit.rank > self.model.max_rank:
             return Rating(np.inf)
-        low, high = self.loss(np.array(fit[:2]), fit.rank, size).tolist()
+        low, high = self.loss(np.array(fit[:2]), np.intp(fit.rank), np.intp(size)).tolist()
         return Rating.between(low, high, fit.deviance)
 
     def rate(self, subset: Subset) -> Rating:
@@ -103,7 +103,7 @@ class Bounded(Objective):
         return Move(term, rating) if is_possible and rating.loss < np.inf else None
 
     def worthwhile(self, subset: Subset, terms: Ints) -> Mask:
-        current, size = self.rate(subset), size_of(subset) + 1
+        current, size = self.rate(subset), np.intp(size_of(subset) + 1)
 
         def loss_of(_: Fit, fits: Fits) -> Floats:
             return self.loss(fits.bounds, fits.rank, size)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, ClassVar, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,8 +20,6 @@ T = TypeVar("T")
 BLOCK_CELLS = 1 << 20
 SAMPLE_ROWS = 16
 PER_ROW = ("y", "weights", "frequencies", "offset", "groups", "strata")
-
-_sampled: WeakKeyDictionary[Table, tuple[Coding, Floats]] = WeakKeyDictionary()
 
 
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
@@ -94,9 +91,9 @@ class Dataset:
         runs = np.arange(SAMPLE_ROWS // 4) * (n_rows - 4) // (SAMPLE_ROWS // 4 - 1)
         sample = self.take((runs[:, None] + np.arange(4)).ravel())
         # In wide data these few rows cost as much as a pass, so datasets that differ only in the target share them.
-        if (known := _sampled.get(self.table)) is None or known[0] is not self.coding:
-            known = _sampled[self.table] = self.coding, sample.X
-        vars(sample)["X"] = known[1]
+        if self.table.sampled is None or self.table.sampled[0] is not self.coding:
+            self.table.sampled = self.coding, sample.X
+        vars(sample)["X"] = self.table.sampled[1]
         return sample
 
     def total(self, summarise: Callable[[Dataset], T], combine: Callable[[T, T], T]) -> T:

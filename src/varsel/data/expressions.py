@@ -96,6 +96,8 @@ def _value(node: Node, table: Table, memory: dict[str, bases.Memory]) -> Any:
         return value
     name = _called(node)
     arguments = [_value(argument, table, memory) for argument in node.arguments]
+    if name in FACTORS and node.arguments and isinstance(node.arguments[0], Name):
+        arguments[0] = table.codes(node.arguments[0].name)
     keywords = {key: _value(argument, table, memory) for key, argument in node.keywords}
     if name not in (*FACTORS, "I", ""):
         _require_numbers(*arguments, *keywords.values())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from varsel.data.files import File
 from varsel.data.files.bookkeeping import bookkeeping
-from varsel.data.table import NUMBER_KINDS, Table
+from varsel.data.table import NUMBER_KINDS, Table, are_rounded
 from varsel.errors import InputError
 from varsel.notes import Notes
 
@@ -52,15 +52,19 @@ def _to_pandas(data: Any) -> pd.DataFrame:
     if not isinstance(frame, nw.DataFrame):
         raise InputError(f"A {type(data).__name__} cannot be read; pass a pandas or polars frame, an array or a path.")
     if frame.shape[1] <= len(frame):
-        return pd.DataFrame({series.name: _values(series) for series in frame.iter_columns()}, copy=False)
+        return _by_column(frame)
     # In wide data, each column by itself would cost more than a search of them all.
-    is_number = nw.selectors.numeric() & ~nw.selectors.by_dtype(nw.Decimal)
-    others = {series.name: _values(series) for series in frame.select(~is_number).iter_columns()}
-    if len(others) == frame.shape[1]:
-        return pd.DataFrame(others, copy=False)
-    numbers = frame.select(is_number) if others else frame
-    block = pd.DataFrame(numbers.to_numpy(), columns=numbers.columns, copy=False)
-    return pd.concat([block, pd.DataFrame(others)], axis=1)[frame.columns] if others else block
+    is_number = nw.selectors.numeric() & ~nw.selectors.by_dtype(nw.Decimal, nw.Int128)
+    others = _by_column(frame.select(~is_number))
+    numbers = frame.select(is_number) if others.shape[1] else frame
+    if not numbers.shape[1] or are_rounded(values := numbers.to_numpy()):
+        return _by_column(frame)
+    block = pd.DataFrame(values, columns=numbers.columns, copy=False)
+    return pd.concat([block, others], axis=1)[frame.columns] if others.shape[1] else block
+
+
+def _by_column(frame: Any) -> pd.DataFrame:
+    return pd.DataFrame({series.name: _values(series) for series in frame.iter_columns()}, copy=False)
 
 
 def _values(series: Any) -> Any:
@@ -69,5 +73,5 @@ def _values(series: Any) -> Any:
     kind = series.dtype
     if isinstance(kind, nw.Enum):
         return pd.Categorical(series.to_list(), categories=list(kind.categories))
-    as_float = kind == nw.Decimal or (kind == nw.Boolean and series.null_count())
+    as_float = kind in (nw.Decimal, nw.Int128) or (kind == nw.Boolean and series.null_count())
     return (series.cast(nw.Float64) if as_float else series).to_numpy()

@@ -13,11 +13,12 @@ from varsel.arrays import Floats, Ints
 from varsel.data.expressions import check_functions, evaluate, is_learned
 from varsel.data.formula import parse_formula, variable_name
 from varsel.data.syntax import Call, Name, Node, columns_in, walk
-from varsel.data.table import NUMBER_KINDS, Labels, Table, labels_of
+from varsel.data.table import NUMBER_KINDS, Labels, Table, are_rounded, labels_of
 from varsel.data.terms import Terms
 from varsel.errors import InputError
 
 PAIRED_TARGETS = ("Surv", "cbind")
+NAMING_ROLES = ("groups", "strata")
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,14 @@ def _roles_of_formula(table: Table, text: str, sides: dict[str, list[Column]], t
         if learned := [part for node in nodes for part in walk(node) if isinstance(part, Call) and is_learned(part)]:
             raise InputError(f"{learned[0]} would differ on new rows, so it cannot be in {option}(); compute it first.")
         if nodes:
-            sides.setdefault(option, []).extend(evaluated(node, table) for node in nodes)
+            sides.setdefault(option, []).extend(evaluated(node, table, option) for node in nodes)
     return Roles(Response(str(left), [evaluated(part, table) for part in parts], form), terms, sides)
 
 
-def evaluated(node: Node, table: Table) -> Column:
+def evaluated(node: Node, table: Table, role: str = "") -> Column:
     for name in columns_in(node):
         table.require(name)
-    values = evaluate(node, table, {})
+    values = table.codes(node.name) if role in NAMING_ROLES and isinstance(node, Name) else evaluate(node, table, {})
     if not isinstance(values, Labels) and values.ndim > 1:
         raise InputError(f"{node} gives several columns where one is needed; use a plain transform.")
     return Column(variable_name(node), values, node)
@@ -123,7 +124,7 @@ def _response(table: Table, target: Any) -> Response:
 def column_of(table: Table, role: str, given: Any) -> Column:
     """A column of the table by its name, or the values themselves."""
     if isinstance(given, Hashable) and np.ndim(given) == 0:  # type: ignore[arg-type]
-        return evaluated(Name(table.require(given, f" for {role}")), table)
+        return evaluated(Name(table.require(given, f" for {role}")), table, role)
     if np.shape(given) != (table.n_rows,):
         raise InputError(
             f"The data have {table.n_rows:,} rows, but the values of {role} have shape {np.shape(given)}; "
@@ -132,9 +133,10 @@ def column_of(table: Table, role: str, given: Any) -> Column:
     _check_order(table, role, given)
     values = _values(given)
     name = getattr(given, "name", None)
-    if name is not None and str(name) in table and _same(values, table.column(str(name))):
-        return Column(str(name), values, Name(str(name)))
-    return Column(role, values)
+    is_own = name is not None and str(name) in table and _same(values, table.column(str(name)))
+    if role in NAMING_ROLES and not isinstance(values, Labels) and are_rounded(values):
+        values = labels_of(np.asarray(given))
+    return Column(str(name), values, Name(str(name))) if is_own else Column(role, values)
 
 
 def _values(given: Any) -> Floats | Labels:

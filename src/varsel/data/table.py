@@ -38,6 +38,11 @@ def labels_of(values: Any) -> Labels:
     return Labels(places[codes], [found[i] for i in order])
 
 
+def are_rounded(values: Floats) -> bool:
+    """Whether some are so large that neighbouring whole numbers share a float."""
+    return bool((np.abs(values) >= 2.0**53).any())
+
+
 def _sortable(level: object) -> tuple[float, str]:
     return (level, "") if isinstance(level, int | float) else (0, str(level))
 
@@ -58,6 +63,8 @@ class Table:
         """The type of each column that does not hold numbers."""
         self.aside: dict[str, str] = {}
         """A file's dates and row numbers, which are not candidates, each with the reason."""
+        self.sampled: tuple[object, Floats] | None = None
+        """A coding, and the design of a few of these rows under it."""
         if isinstance(source, np.ndarray):
             self._position = _array_columns(source.shape[1])
             self.names, self._array = list(self._position), source
@@ -102,6 +109,7 @@ class Table:
     def take(self, rows: slice | Ints) -> Table:
         """A view of some rows; nothing is copied until it is read."""
         view = copy.copy(self)
+        view.sampled = None
         if not isinstance(self._rows, slice):
             view._rows = self._rows[rows]
         elif isinstance(rows, slice):
@@ -162,6 +170,11 @@ class Table:
 
     def column(self, name: str) -> Floats | Labels:
         return self.labels(name) if name in self.other else self.numbers([name])[:, 0]
+
+    def codes(self, name: str) -> Floats | Labels:
+        """As `column`, where values only name things: whole numbers too long for a float stay apart."""
+        values = self.column(name)
+        return self.labels(name) if not isinstance(values, Labels) and are_rounded(values) else values
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the user gave them."""

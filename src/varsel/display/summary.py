@@ -10,12 +10,12 @@ import pandas as pd
 from varsel.arrays import size_of
 from varsel.assess.inference import classical_table
 from varsel.data.coding import Coding, level_text
-from varsel.display.estimates import as_ratios, estimates_grid
+from varsel.display.estimates import as_ratios, estimates_grid, suit_ratios
 from varsel.display.text import Grid, Section, aligned, column, notes_sections, number, p_text, wrapped
 from varsel.display.verdict import effect_sentence
 from varsel.errors import counted, listing
 from varsel.results.effect import Effect, effect_table
-from varsel.results.predictor import Predictor
+from varsel.results.predictor import INTERCEPT, Predictor
 from varsel.results.record import Record
 
 SIGNS = {"add": "+", "drop": "-", "none": "(stay)"}
@@ -158,8 +158,8 @@ def _without_tests(predictor: Predictor) -> dict[str, list[str]]:
     if family.has_classes:
         columns["Class"] = list(map(str, family.compared_classes)) * len(names)
     columns["Estimate"] = column(estimate.coefficients.ravel())
-    if family.ratio:
-        finite = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()
+    finite = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()
+    if family.ratio and suit_ratios(finite[np.array(columns[""]) != INTERCEPT]):
         columns[family.ratio] = column(as_ratios(finite, columns[""]), 3)
     return columns
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from varsel.display.text import column
+from varsel.display.estimates import suit_ratios, with_interval
 from varsel.errors import counted, listing
-from varsel.results.effect import Effect
+from varsel.results.effect import Effect, effect_table
 from varsel.results.record import Record
 
 if TYPE_CHECKING:
@@ -34,16 +34,19 @@ def effect_sentence(record: Record) -> str | None:
 
 def effect_figures(effect: Effect) -> str:
     """As in "odds ratio of smoke is 3.01 (95% interval 1.45 to 6.23)"."""
-    keys = ("ratio", "ratio_lower", "ratio_upper") if effect["ratio"] else ("estimate", "lower", "upper")
+    keys, ratio = ["estimate", "lower", "upper"], (effect["ratio"] or "").lower()
+    measure = f"log {ratio}" if ratio else "effect"
+    if ratio and suit_ratios(effect_table(effect)[keys].dropna().to_numpy()):
+        keys, measure = ["ratio", "ratio_lower", "ratio_upper"], ratio
 
     def clause(row: dict[str, Any]) -> str:
         name = f"{row['column']} in class {row['class']}" if "class" in row else row["column"]
-        value, lower, upper = column((row[key] for key in keys), 3)
+        value, lower, upper = with_interval(*(row[key] for key in keys))
         if not lower:
             return f"of {name} has no finite estimate"
         return f"of {name} is {value} (95% interval {lower} to {upper})"
 
-    return f"{(effect['ratio'] or 'effect').lower()} {listing(map(clause, effect['estimates']))}"
+    return f"{measure} {listing(map(clause, effect['estimates']))}"
 
 
 def _choice(record: Record) -> str:

@@ -139,7 +139,7 @@ class Predictor:
     def _strata_of(self, table: Table) -> Ints:
         if not self.strata:
             return np.zeros(table.n_rows, dtype=np.intp)
-        codes, names = combinations([evaluated(node, table) for node in self.strata])
+        codes, names = combinations([evaluated(node, table, "strata") for node in self.strata])
         known = {name: place for place, name in enumerate(self.stratum_names)}
         strata = np.array([*(known.get(name, -2) for name in names), -1])[codes]
         if (strata == -2).any():

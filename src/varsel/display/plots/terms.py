@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from varsel.display.estimates import suit_ratios
 from varsel.display.plots.canvas import (
     BLUE,
     FONT,
@@ -27,9 +28,6 @@ from varsel.results.record import Record
 if TYPE_CHECKING:
     from varsel.assess.stability import Stability
 
-LARGEST_LOG_RATIO = 50
-"""Beyond this the units make a ratio meaningless, and it soon overflows."""
-
 
 def coefficients(record: Record, predictor: Predictor, ax: Axes | None = None) -> Axes:
     """The slopes, as ratios where the family has them, and with intervals only if there was no search."""
@@ -50,7 +48,7 @@ def coefficients(record: Record, predictor: Predictor, ax: Axes | None = None) -
         shown = np.sort(np.argsort(-np.abs(values / errors), kind="stable")[: room(ax)])
         reach = stdtrit(estimate.residual_df, 0.975) * errors if record.search == "none" else np.nan
         points = np.stack([values, values - reach, values + reach])[:, shown]
-    as_ratios = bool(family.ratio) and not (np.abs(points) > LARGEST_LOG_RATIO).any()
+    as_ratios = bool(family.ratio) and suit_ratios(points)
     (values, lower, upper), rows = np.exp(points) if as_ratios else points, np.arange(len(shown))
     ax.axvline(int(as_ratios), **GUIDE)
     if record.search == "none":

@@ -76,11 +76,9 @@ class Design:
     def total(self, summarise: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
         if not self.blocks:
             return self.data.total(lambda rows: summarise(self.block(rows)), combine)
-        return (
-            summarise(self.blocks[0])
-            if len(self.blocks) == 1
-            else reduce(combine, threaded_map(summarise, self.blocks))
-        )
+        if len(self.blocks) == 1:  # small fits come here thousands of times
+            return summarise(self.blocks[0])
+        return reduce(combine, threaded_map(summarise, self.blocks))
 
     def _refuse_extremes(self, largest: Floats) -> None:
         tiny = (largest > 0) & (largest < SMALLEST_NORM)
