@@ -1,6 +1,7 @@
 """Print a Markdown table of the jobs whose names hold all the words given. Times are in milliseconds."""
 
 import argparse
+import math
 import tempfile
 import time
 import warnings
@@ -11,7 +12,7 @@ from typing import Any
 from benchmarks.harness import PAUSE
 from benchmarks.interfaces.calls import INTERFACES, calls
 from benchmarks.interfaces.jobs import Job, jobs
-from benchmarks.interfaces.timeout import SLOW, peer_times
+from benchmarks.interfaces.timeout import peer_times
 
 
 def median_time(call: Callable[[], Any]) -> float:
@@ -27,10 +28,11 @@ def median_time(call: Callable[[], Any]) -> float:
 
 def peer_cells(job: Job, ours: float) -> list[str]:
     """The fastest peer, its time, and that over ours."""
-    if not (times := peer_times(job)):
+    slow = max(3, math.ceil(10 * ours))
+    if not (times := peer_times(job, slow)):
         return ["", "", ""]
     name = min(times, key=times.__getitem__)
-    seconds, over = min(times[name], SLOW), "over " * (times[name] > SLOW)
+    seconds, over = (slow, "over ") if math.isinf(times[name]) else (times[name], "")
     return [name, f"{over}{1e3 * seconds:,.1f}", f"{over}{seconds / ours:,.1f}x"]
 
 

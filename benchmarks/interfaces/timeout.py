@@ -12,20 +12,18 @@ from benchmarks import harness
 from benchmarks.interfaces.jobs import Job
 from benchmarks.interfaces.peers import peers_of
 
-SLOW = 3.0
-"""Seconds. A peer that takes longer is only said to."""
-PATIENCE = 2 * SLOW + 4
-"""For starting up, a first run that starts its workers, and the timed one."""
+START_UP = 4.0
 
 
-def peer_times(job: Job) -> dict[str, float]:
-    """Of those that are installed; infinite for one that was stopped."""
+def peer_times(job: Job, slow: float) -> dict[str, float]:
+    """Of those that are installed; infinite for one that was stopped, having taken over `slow` seconds."""
     times = {}
     for name in peers_of(job):
         command = [sys.executable, "-m", __name__, name]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as peer:
             try:
-                answer, _ = peer.communicate(pickle.dumps(job), PATIENCE)
+                # Some need a first run to start their workers.
+                answer, _ = peer.communicate(pickle.dumps(job), START_UP + 2 * slow)
             except subprocess.TimeoutExpired:
                 os.killpg(peer.pid, signal.SIGTERM)
                 times[name] = math.inf
@@ -39,8 +37,7 @@ def peer_times(job: Job) -> dict[str, float]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    # Six runs of up to this long still end within the patience.
-    harness.WARM_UP_LIMIT = SLOW / 4
+    harness.WARM_UP_LIMIT = 0.75  # six runs this long still end before a peer is stopped
     try:
         print(peers_of(pickle.load(sys.stdin.buffer))[sys.argv[1]]())
     except harness.PeerUnavailableError as reason:

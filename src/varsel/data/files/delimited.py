@@ -115,7 +115,8 @@ class Delimited:
     def _cells(self, text: IO[Any], as_text: set[int], start: int = 0) -> pd.DataFrame:
         """`text` begins `start` characters into the body."""
         try:
-            return self._parsed(text, names=list(range(len(self.names))), dtype=dict.fromkeys(as_text, str))
+            # Even an empty mapping of types makes pandas build every column by itself, which triples a wide read.
+            return self._parsed(text, names=list(range(len(self.names))), dtype=dict.fromkeys(as_text, str) or None)
         except pd.errors.ParserError as error:
             if found := re.search(r"line (\d+), saw (\d+)", str(error)):
                 raise self._ragged(self._line(start, int(found[1])), int(found[2]), len(self.names)) from error

@@ -21,7 +21,7 @@ from varsel.display.plots.canvas import (
     room,
     short,
 )
-from varsel.display.text import number
+from varsel.display.text import column
 from varsel.results.predictor import Predictor
 from varsel.results.record import Record
 
@@ -54,9 +54,16 @@ def coefficients(record: Record, predictor: Predictor, ax: Axes | None = None) -
     if record.search == "none":
         ax.hlines(rows, lower, upper, color=BLUE, lw=1.6, label="95% interval")
     ax.plot(values, rows, "o", color=BLUE, ms=6)
-    for row, value in enumerate(values):
-        text = "no finite estimate" if np.isnan(value) else number(value, 3)
-        ax.text(1.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize=FONT, color=INK)
+    for row, text in enumerate(column(values, 3)):
+        ax.text(
+            1.02,
+            row,
+            text or "no finite estimate",
+            transform=ax.get_yaxis_transform(),
+            va="center",
+            fontsize=FONT,
+            color=INK,
+        )
     ax.update_datalim([(int(as_ratios), 0)])
     ax.autoscale(axis="x")
     if as_ratios:

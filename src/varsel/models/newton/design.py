@@ -63,7 +63,8 @@ class Design:
         if self.data.in_chunks:
             return []
         require_memory(12 * self.data.n_rows * len(self.shift), f"The design of {len(self.shift) - 1:,} columns")
-        slices = row_blocks(self.data.table.n_rows, len(self.shift))
+        # The work on a block takes a copy of its columns for each linear predictor.
+        slices = row_blocks(self.data.table.n_rows, len(self.shift) * max(len(self.family.compared_classes), 1))
         return list(threaded_map(self.block, [self.data] if len(slices) == 1 else list(map(self.data.take, slices))))
 
     def block(self, rows: Dataset) -> Block:
