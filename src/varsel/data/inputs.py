@@ -54,7 +54,8 @@ def _to_pandas(data: Any) -> pd.DataFrame:
     if frame.shape[1] <= len(frame):
         return _by_column(frame)
     # In wide data, each column by itself would cost more than a search of them all.
-    is_number = nw.selectors.numeric() & ~nw.selectors.by_dtype(nw.Decimal, nw.Int128)
+    whole = nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64
+    is_number = nw.selectors.by_dtype(nw.Float32, nw.Float64, *whole)
     others = _by_column(frame.select(~is_number))
     numbers = frame.select(is_number) if others.shape[1] else frame
     if not numbers.shape[1] or are_rounded(values := numbers.to_numpy()):
