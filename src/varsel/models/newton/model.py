@@ -1,7 +1,7 @@
 """A likelihood model: every move is bounded at once, and a refit goes only as far as the contest needs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -51,15 +51,14 @@ class NewtonModel(Regression):
         """No model fits worse than the empty one."""
         return self.null.fit().high * (1 + 1e-9)
 
-    def started(self, columns: Ints, near: Newton, step: tuple[Steps, int] | None = None) -> Newton:
-        """A fit of these columns that starts from the coefficients of another, or one step on from there."""
+    def started(self, columns: Ints, near: Newton, moved: Iterable[int] = ()) -> Newton:
+        """A fit of these columns that starts from the coefficients of another, and the steps of these terms from there."""
         near = self.null if near.failed else near
         if near.at is None:
             return Newton(self.design, columns, cold_start(self.design, columns), 0, np.finfo(float).max)
         beta = np.zeros((len(self.design.shift), self.design.K))
         beta[near.columns] = near.original(near.at.beta)
-        if step is not None:
-            steps, i = step
+        for steps, i in filter(None, map(self._steps.get, moved)):
             beta[near.columns] += steps.shared[i]
             beta[steps.columns[i][: len(steps.own[i])]] = steps.own[i]
         # From the Poisson limit, the slope towards a finite shape would be too faint to see.
@@ -119,7 +118,7 @@ class NewtonModel(Regression):
         assert self._origin is not None
         if term not in self._trials:
             columns = self.design.columns(toggled(self._origin, term))
-            self._trials[term] = self.started(columns, self._current, self._steps.get(term))
+            self._trials[term] = self.started(columns, self._current, [term])
         return self._trials[term]
 
     def groups(self, subset: Subset, terms: Ints) -> Iterator[tuple[Ints, Ints]]:

@@ -31,7 +31,7 @@ def pooled_bounds(model: "NewtonModel", subset: Subset, terms: Ints, statistics:
         if last - first < 2:
             return bounds
         pool, first = order[first:last], last
-        fit = model.started(design.columns(toggled(subset, terms[pool])), current)
+        fit = model.started(design.columns(toggled(subset, terms[pool])), current, terms[pool].tolist())
         while not (fit.done or fit.fit().low > enough):
             (fit,) = model.advance([fit])
         bounds[pool] = 0 if fit.failed else fit.fit().low
