@@ -52,7 +52,7 @@ class NewtonModel(Regression):
         return self.null.fit().high * (1 + 1e-9)
 
     def started(self, columns: Ints, near: Newton, moved: Iterable[int] = ()) -> Newton:
-        """A fit of these columns that starts from the coefficients of another, and the steps of these terms from there."""
+        """A fit of these columns that starts from the coefficients of `near`, plus the steps of the `moved` terms."""
         near = self.null if near.failed else near
         if near.at is None:
             return Newton(self.design, columns, cold_start(self.design, columns), 0, np.finfo(float).max)
