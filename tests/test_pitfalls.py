@@ -152,6 +152,33 @@ def test_codes_too_long_for_a_float_stay_apart(container, width):
     assert given.score == pytest.approx(short.score)
 
 
+@pytest.mark.parametrize("holder", ["csv", "parquet", "polars", "floats"])
+def test_long_codes_that_became_floats_are_refused_and_not_merged(holder, tmp_path):
+    short = noise(120, ["x", "y"]).assign(id=pd.array([None, *np.arange(119) % 6], dtype="Int64"), died=1)
+    short["y"] = np.exp(short["y"] + short["x"])
+    long = short.assign(id=100 * short["id"] + 2**60)
+    data = pl.from_pandas(long) if holder == "polars" else long.astype(float)
+    if holder in ("csv", "parquet"):
+        getattr(long, f"to_{holder}")(data := tmp_path / f"long.{holder}", index=False)
+    for formula, options in [
+        ("y ~ C(id) + x", {"search": "none"}),
+        ("Surv(y, died) ~ x + strata(id)", {"search": "none"}),
+        ("y ~ x", {"groups": "id", "criterion": "cv"}),
+    ]:
+        with pytest.raises(varsel.InputError, match="id has codes of 16 digits"):
+            varsel.select(data, formula, **options)
+        assert varsel.select(long, formula, **options).score == varsel.select(short, formula, **options).score
+
+
+def test_long_codes_given_beside_the_data_stay_apart_or_are_refused():
+    frame = noise(120, ["x", "y"]).eval("y = y + x")
+    ids = pd.Series([None, *np.arange(119) % 6], dtype="Int64")
+    short, long = (varsel.select(frame, "y", groups=ids + shift, criterion="cv") for shift in (0, 2**60))
+    assert long.score == short.score
+    with pytest.raises(varsel.InputError, match="groups has codes of 16 digits"):
+        varsel.select(frame, "y", groups=pl.from_pandas(ids + 2**60), criterion="cv")
+
+
 def test_an_exact_fit_has_no_tests():
     frame = noise(30, ["x", "z"])
     table = varsel.select(frame, 2 * frame["x"].to_numpy(), search="none").inference("naive")

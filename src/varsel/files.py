@@ -32,6 +32,10 @@ def require_suffix(path: str | os.PathLike[str], content: str, *suffixes: str) -
         raise InputError(f"{content}, so it cannot be written as {suffix}; end the name in {suffixes[0]}.")
 
 
+def require_report_name(path: str | os.PathLike[str]) -> None:
+    require_suffix(path, "A report is an HTML page", ".html", ".htm")
+
+
 def write_atomically(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path is {path!r}; give the path of a file.")

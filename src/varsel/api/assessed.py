@@ -13,7 +13,7 @@ from varsel.assess.effort import automatic_folds
 from varsel.display.summary import summarise
 from varsel.display.text import Section, Summary
 from varsel.errors import InputError, SelectionWarning, choose, listing
-from varsel.files import require_suffix
+from varsel.files import require_report_name
 from varsel.parallel import using_workers, with_workers
 from varsel.results.candidates import candidates as candidates_at
 from varsel.results.effect import effect_graph
@@ -241,7 +241,7 @@ class Assessed:
         from varsel.display.plots.graph import draw_graph
         from varsel.display.report import write_report
 
-        require_suffix(path, "A report is an HTML page", ".html", ".htm")
+        require_report_name(path)
         self._take(data)
         if stability:
             self.stability(1000 if stability is True else stability)

@@ -10,7 +10,7 @@ from varsel.cli.content import assessments_of, content_of
 from varsel.cli.flags import Decimal, Encoding, HeaderRow, Sep, Sheet, file_of, flag, split_terms
 from varsel.cli.output import print_json, refuse_overwriting
 from varsel.errors import InputError, listing, printable
-from varsel.files import require_suffix
+from varsel.files import require_report_name
 
 if TYPE_CHECKING:
     from varsel.criteria.base import Criterion
@@ -94,7 +94,7 @@ def select(
     from varsel.parallel import using_workers
 
     refuse_overwriting(file, dag, report=report, checkpoint=checkpoint, save=save)
-    require_suffix(report or "", "A report is an HTML page", ".html", ".htm")
+    require_report_name(report or "")
     if save and learner:
         print("Note: --save keeps a learner's terms but not its fit, so the file cannot predict.", file=sys.stderr)
     if file is None:

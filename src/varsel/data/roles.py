@@ -13,7 +13,7 @@ from varsel.arrays import Floats, Ints
 from varsel.data.expressions import check_functions, evaluate, is_learned
 from varsel.data.formula import parse_formula, variable_name
 from varsel.data.syntax import Call, Name, Node, columns_in, walk
-from varsel.data.table import NUMBER_KINDS, Labels, Table, are_rounded, labels_of
+from varsel.data.table import NUMBER_KINDS, Labels, Table, are_rounded, exact_codes, labels_of
 from varsel.data.terms import Terms
 from varsel.errors import InputError
 
@@ -135,7 +135,7 @@ def column_of(table: Table, role: str, given: Any) -> Column:
     name = getattr(given, "name", None)
     is_own = name is not None and str(name) in table and _same(values, table.column(str(name)))
     if role in NAMING_ROLES and not isinstance(values, Labels) and are_rounded(values):
-        values = labels_of(np.asarray(given))
+        values = exact_codes(role, labels_of(given if isinstance(given, pd.Series) else np.asarray(given)))
     return Column(str(name), values, Name(str(name))) if is_own else Column(role, values)
 
 

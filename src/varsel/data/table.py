@@ -40,7 +40,17 @@ def labels_of(values: Any) -> Labels:
 
 def are_rounded(values: Floats) -> bool:
     """Whether some are so large that neighbouring whole numbers share a float."""
-    return bool((np.abs(values) >= 2.0**53).any())
+    return bool((np.isfinite(values) & (np.abs(values) >= 2.0**53)).any())
+
+
+def exact_codes(name: str, labels: Labels) -> Labels:
+    """For numbers that `are_rounded`: once they are floats, different codes may already be one."""
+    if any(isinstance(level, float) for level in labels.levels):
+        raise InputError(
+            f"{name} has codes of 16 digits or more that were read as decimal numbers, which cannot keep them apart; "
+            "an empty cell can cause this. Remove the rows without a code, or give shorter codes or text."
+        )
+    return labels
 
 
 def _sortable(level: object) -> tuple[float, str]:
@@ -174,7 +184,9 @@ class Table:
     def codes(self, name: str) -> Floats | Labels:
         """As `column`, where values only name things: whole numbers too long for a float stay apart."""
         values = self.column(name)
-        return self.labels(name) if not isinstance(values, Labels) and are_rounded(values) else values
+        if isinstance(values, Labels) or not are_rounded(values):
+            return values
+        return exact_codes(name, self.labels(name))
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the user gave them."""
