@@ -10,6 +10,7 @@ from plain_glm import PlainGlm
 from support import SEARCHES, assert_same_search, moves, near
 
 import varsel
+from varsel.models.newton.model import NewtonModel
 from varsel.models.newton.pooling import pooled_bounds
 
 FAMILIES = ["binomial", "poisson", "gamma", "negbin", "multinomial", "cox"]
@@ -168,6 +169,22 @@ def test_many_weak_candidates_that_share_fits_give_the_plain_path(family, monkey
     assert_follows(frame, plain, "stepwise", "bic")
     assert bounds
     assert all(low <= plain.fit(terms).misfit + 1e-6 for terms, low in bounds)
+
+
+def test_the_time_limit_is_checked_between_shared_fits(monkeypatch):
+    rng, events, started = np.random.default_rng(0), [], NewtonModel.started
+    X = rng.normal(size=(200, 400))
+    y = rng.negative_binomial(2, 2 / (2 + np.exp(1 + X[:, 0])))
+
+    def recorded(model, *arguments):
+        events.append("fit")
+        return started(model, *arguments)
+
+    monkeypatch.setattr(NewtonModel, "started", recorded)
+    monkeypatch.setattr("varsel.watch.Watch.tick", lambda _: events.append("tick"))
+    varsel.select(X, y, family="negbin", search="forward", max_terms=1)
+    assert events.count("fit") > 5
+    assert "fit " * 4 not in " ".join(events)
 
 
 @pytest.mark.parametrize(("empty", "expected"), [("a", [True, True, True, False]), ("c", [False, False, True, False])])

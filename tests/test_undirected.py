@@ -96,7 +96,10 @@ def test_the_bounds_enclose_every_move_and_the_shortlist_keeps_the_best(seed):
     edges = {pairs[term] for term in terms[subset]}
     truth = np.array([misfit(X, edges ^ {pair}) for pair in pairs])
     with np.errstate(all="ignore"):
-        (low, high), listed = model.misfit(model.screen(subset, terms).bounds), model.shortlist(subset, terms).terms
+        (low, high), listed = (
+            model.misfit(model.screen(subset, terms).bounds),
+            model.shortlist(subset, terms, Watch()).terms,
+        )
     assert (low - 1e-8 <= truth).all()
     assert (truth <= high + 1e-8).all()
     assert {terms[side][truth[side].argmin()] for side in (subset, ~subset)} <= set(listed)

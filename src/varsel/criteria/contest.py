@@ -52,7 +52,7 @@ def contest(
         terms = terms[subset[terms]]
     if not len(terms):
         return None
-    fits = model.shortlist(subset, terms)
+    fits = model.shortlist(subset, terms, watch)
     while True:
         loss = _if_possible(loss_of(current, fits), model, subset, current, fits)
         live = (loss[0] <= min(loss[1].min(), bar[1], np.finfo(float).max)).nonzero()[0]

@@ -77,7 +77,7 @@ def evaluate(node: Node, table: Table, memory: dict[str, bases.Memory]) -> Float
         with np.errstate(all="ignore"):
             value = _value(node, table, memory)
     except (TypeError, ValueError) as error:
-        cause = "its arguments do not fit the function" if isinstance(error, TypeError) else error
+        cause = "its arguments do not fit the function" if isinstance(error, TypeError) else str(error).rstrip(".")
         raise InputError(f"{node} cannot be computed: {cause}.") from error
     if not isinstance(value, Labels) and np.shape(value)[:1] != (table.n_rows,):
         raise InputError(f"{node} does not give a value for each row; use a column in it.")

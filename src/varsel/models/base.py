@@ -14,6 +14,7 @@ from varsel.data.dataset import Dataset
 from varsel.data.roles import Response
 from varsel.data.rows import numbers_of
 from varsel.notes import Notes
+from varsel.watch import Watch
 
 Output: TypeAlias = Literal["linear", "values", "probabilities", "labels", "ranks"]
 """Kinds of prediction: linear predictors, means, class probabilities, numbers of classes, or an order of the rows."""
@@ -178,7 +179,7 @@ class Regression(Model):
     def screen(self, subset: Subset, terms: Ints) -> Fits:
         """Cheap bounds for all these moves."""
 
-    def shortlist(self, subset: Subset, terms: Ints) -> Fits:
+    def shortlist(self, subset: Subset, terms: Ints, watch: Watch) -> Fits:
         """As `screen`, but a move may be left out if another to the same rank surely fits better."""
         return self.screen(subset, terms)
 

@@ -12,6 +12,7 @@ from varsel.data.table import Table
 from varsel.graphs.base import Sample
 from varsel.graphs.undirected.fit import ROOT_TWO, Fitter, Optimum, curvatures, hessian, solved
 from varsel.models.base import Fit, Fits, Regression
+from varsel.watch import Watch
 
 REMEMBERED_CELLS = 1 << 23
 MOST_REMEMBERED = 32
@@ -87,7 +88,7 @@ class EdgeModel(Regression):
         rank = 2 * self.p + size_of(subset) + np.where(subset[terms], -1, 1)
         return Fits(terms, bounds, rank, np.full(len(terms), final))
 
-    def shortlist(self, subset: Subset, terms: Ints) -> Fits:
+    def shortlist(self, subset: Subset, terms: Ints, watch: Watch) -> Fits:
         """An entry's curvature lies between that with all others fixed and that with all free, which cost nothing."""
         at, entries = self._optimum(subset), self.pairs[:, terms]
         low, high = self._bounds(subset, terms, np.stack([1 / curvatures(at.X, entries), curvatures(at.W, entries)]))

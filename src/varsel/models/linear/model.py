@@ -13,6 +13,7 @@ from varsel.models.linear.moments import Moments
 from varsel.models.linear.qr import Factor, Solution
 from varsel.models.linear.sweep import Sweep
 from varsel.notes import Notes
+from varsel.watch import Watch
 
 LEAK_R2 = 0.9999
 COEFFICIENT_PRECISION = 1e-12
@@ -84,7 +85,7 @@ class LinearModel(Regression):
     def _fit_of(self, solution: Solution) -> Fit:
         return Fit(solution.bounds.item(0), solution.bounds.item(1), len(solution.columns) + self.coding.intercept)
 
-    def shortlist(self, subset: Subset, terms: Ints) -> Fits:
+    def shortlist(self, subset: Subset, terms: Ints, watch: Watch) -> Fits:
         self._move_to(subset)
         if self._whole and self._all_single:
             terms = terms[self._sweep.contenders(terms)]

@@ -16,6 +16,7 @@ from varsel.models.newton.moves import Steps, additions, removals
 from varsel.models.newton.pooling import pooled_bounds
 from varsel.models.newton.solver import Newton, cold_start, evaluate
 from varsel.notes import Notes
+from varsel.watch import Watch
 
 REMEMBERED_FITS = 8
 FEWEST_POOLED = 5
@@ -153,7 +154,7 @@ class NewtonModel(Regression):
             fits.bounds[1, places[sure]] = high
         return fits
 
-    def shortlist(self, subset: Subset, terms: Ints) -> Fits:
+    def shortlist(self, subset: Subset, terms: Ints, watch: Watch) -> Fits:
         fits = self.screen(subset, terms)
         unbounded = np.flatnonzero(~subset[terms] & (fits.bounds[0] == 0) & (fits.bounds[1] < np.inf))
         if len(unbounded) < FEWEST_POOLED or self.data.in_chunks:
@@ -162,7 +163,7 @@ class NewtonModel(Regression):
         leader = terms.item(unbounded[statistics.argmax()])
         self._trials[leader] = self.converge(self._trial(leader))
         if (gain := self._current.fit().low - self._trials[leader].fit().high) > 0:
-            fits.bounds[0, unbounded] = pooled_bounds(self, subset, terms[unbounded], statistics, gain)
+            fits.bounds[0, unbounded] = pooled_bounds(self, subset, terms[unbounded], statistics, gain, watch)
         return fits
 
     def refit_moves(self, subset: Subset, terms: Ints) -> Fits:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from varsel.arrays import Floats, Ints, Subset, toggled
+from varsel.watch import Watch
 
 if TYPE_CHECKING:
     from varsel.models.newton.model import NewtonModel
@@ -16,7 +17,9 @@ SHARE = 0.6
 """Of the leader's gain, for a pool's score statistics to add up to. The rest allows for their errors."""
 
 
-def pooled_bounds(model: "NewtonModel", subset: Subset, terms: Ints, statistics: Floats, gain: float) -> Floats:
+def pooled_bounds(
+    model: "NewtonModel", subset: Subset, terms: Ints, statistics: Floats, gain: float, watch: Watch
+) -> Floats:
     """Lower bounds on the deviances after adding each term, or 0. The pools are meant to gain less than `gain`.
 
     The score `statistics` only decide which terms share a fit, so they cannot make a bound wrong.
@@ -30,6 +33,7 @@ def pooled_bounds(model: "NewtonModel", subset: Subset, terms: Ints, statistics:
         last = min(totals.searchsorted(totals[first] + SHARE * gain), widths.searchsorted(widths[first] + room + 1)) - 1
         if last - first < 2:
             return bounds
+        watch.tick()
         pool, first = order[first:last], last
         fit = model.started(design.columns(toggled(subset, terms[pool])), current, terms[pool].tolist())
         while not (fit.done or fit.fit().low > enough):
