@@ -150,7 +150,7 @@ class Assessed:
         """A validation, or why there is none."""
         from varsel.assess.validation import validate
 
-        if not self._run.plan.criterion.sees_rows or self._run.trail.cut_short:
+        if not self._run.is_repeatable:
             return "Not validated: this search cannot be repeated on other rows."
         if not (folds := automatic_folds(self._run)):
             return "Not validated, since that may take a while: ask with validate(), or --validate in the shell."
@@ -179,7 +179,7 @@ class Assessed:
         stability = self._stability.sections() if self._stability else self._saved.stability if self._saved else []
         if self._saved:
             return Assessment(sections, stability, self._saved.advice)
-        valid = [repr(name) for name in methods_for(self._record, *self._with_rows()) if name != "naive"]
+        valid = [repr(name) for name in methods_for(*self._with_rows()) if name != "naive"]
         advice = f" Valid ones come from inference(method) or --inference, by {listing(valid, word='or')}."
         return Assessment(sections, stability, advice * bool(valid))
 

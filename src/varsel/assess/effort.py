@@ -13,7 +13,7 @@ def automatic_folds(run: Run) -> int | None:
     """The number of folds, or None if it would take more than a few seconds."""
     data, judge, model = run.model.data, run.judge, run.model
     cells, steps = data.n * max(len(data.coding.owners), 1), len(run.trail.visits)
-    if data.in_chunks or run.trail.cut_short or not run.plan.criterion.sees_rows or cells > 5e6 or steps > 300:
+    if data.in_chunks or not run.is_repeatable or cells > 5e6 or steps > 300:
         return None
     if isinstance(judge, Scored):
         fits = len(judge.outcomes) * len(getattr(getattr(judge, "trial", None), "folds", "1"))

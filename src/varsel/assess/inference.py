@@ -32,45 +32,42 @@ CAPTIONS = {
 COLUMNS = ["estimate", "lower", "upper", "p_value"]
 
 
-def _obstacle(method: str, predictor: Predictor, run: Run | None) -> str | None:
+def _obstacle(method: str, predictor: Predictor, run: Run) -> str | None:
     if predictor.family.name == "learner":
         return "a learner has no coefficients to test"
     if method == "naive":
         return None
-    if run is None:
-        return "a saved result does not hold the rows"
     if method == "selective":
         return selective.obstacle(run)
     if method == "split":
-        repeatable = run.plan.criterion.sees_rows and not run.trail.cut_short
-        return None if repeatable else "this search cannot be repeated on other rows"
+        return None if run.is_repeatable else "this search cannot be repeated on other rows"
     assert isinstance(run.model, Regression)
     count = (len(run.space.coding.owners) + predictor.intercept) * max(len(predictor.family.compared_classes), 1)
     return f"the rows are too few for {counted(count, 'coefficient')}" if count > run.model.max_rank else None
 
 
-def methods_for(record: Record, predictor: Predictor, run: Run | None) -> list[str]:
+def methods_for(predictor: Predictor, run: Run) -> list[str]:
     return [method for method in TITLES if not _obstacle(method, predictor, run)]
 
 
 def inference(
     record: Record,
     predictor: Predictor,
-    run: Run | None,
+    run: Run,
     method: str | None,
     alpha: float,
     sigma: float | None,
     seed: int,
 ) -> pd.DataFrame:
-    run = run.in_memory() if run and method == "split" else run
+    run = run.in_memory() if method == "split" else run
     if method is None:
-        fitting = listing(map(repr, methods_for(record, predictor, run)), word="or") or "validate() instead"
+        fitting = listing(map(repr, methods_for(predictor, run)), word="or") or "validate() instead"
         raise InputError(f"The methods of inference answer different questions, so there is no default; use {fitting}.")
     method = choose("inference method", method, {name: name for name in TITLES})
     if not 0 < require_number("alpha", alpha) < 1:
         raise InputError(f"alpha is {alpha}, but a level lies between 0 and 1, such as 0.05.")
     if obstacle := _obstacle(method, predictor, run):
-        others = listing(map(repr, methods_for(record, predictor, run)), word="or")
+        others = listing(map(repr, methods_for(predictor, run)), word="or")
         raise InputError(
             f"Inference by {method!r} does not apply here: {obstacle}; use {others or 'validate() or stability()'}."
         )
@@ -78,7 +75,7 @@ def inference(
         raise InputError(f"Only 'selective' takes sigma, since {method!r} estimates its own; leave it out.")
     if sigma is not None and require_number("sigma", sigma) <= 0:
         raise InputError(f"sigma is {sigma}; give the error's standard deviation, which is above 0.")
-    if method == "naive" or run is None:
+    if method == "naive":
         table, meaning = _naive(record, predictor, alpha)
     elif method == "selective":
         table, meaning = _selective(record, run, alpha, sigma)
@@ -86,7 +83,7 @@ def inference(
         table, meaning = _split(record, predictor, run, alpha, seed)
     else:
         table, meaning = _full(record, predictor, run, alpha)
-    if run is not None and run.model.data.groups is not None:
+    if run.model.data.groups is not None:
         meaning += "; the tests take the rows of a group as independent, and are too confident if they are alike"
     table = table.rename_axis(columns=CAPTIONS[method])
     table.attrs |= {"estimates": meaning + ".", "method": method, "alpha": alpha}

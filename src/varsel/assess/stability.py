@@ -149,7 +149,7 @@ def _choose(plan: Plan, family: Family, data: Dataset, method: str, seed: tuple[
     if len(order) or not isinstance(model, Regression):
         return subset, np.zeros(0, dtype=np.intp), np.zeros((0, 1))
     estimate, first = model.estimate(subset), int(data.coding.intercept and family.has_intercept)
-    columns, known = data.coding.columns(subset), np.where(estimate.is_infinite(), np.nan, estimate.coefficients)
+    columns, known = data.coding.columns(subset), estimate.finite_coefficients()
     known = np.atleast_2d(known.T).T
     values = np.full((first + len(columns), known.shape[1]), np.nan)
     values[np.append(np.arange(first), first + columns.searchsorted(estimate.columns))] = known

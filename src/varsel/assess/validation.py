@@ -131,9 +131,11 @@ def validate(run: Run, cv: Any, permutations: int, seed: int, progress: bool | N
         rows, parts = _tested(data, folds)
         own = run.trail.chosen.subset, run.model.estimate(run.trail.chosen.subset)
         outputs = _outputs(run.model, data, folds, [[*fits, own] for fits in fitted], sums)
-        scores = {name: measures(family, rows, outputs[j], parts) for name, j in zip(ROWS, (0, 3, 1, 2), strict=True)}
-        if family.name != "cox":
-            scores["apparent"] = measures(family, rows, outputs[3], [np.arange(len(rows.y))])
+        pooled = parts if family.name == "cox" else [np.arange(len(rows.y))]
+        scores = {
+            name: measures(family, rows, outputs[j], pooled if name == "apparent" else parts)
+            for name, j in zip(ROWS, (0, 3, 1, 2), strict=True)
+        }
         shuffled = _permutation_scores(run, data, folds, permutations, seed, progress, notes) if permutations else None
     if any(np.isnan(fits[2][1].deviance) for fits in fitted) and isinstance(run.model, Regression):
         notes.add("The rows cannot estimate the model of all terms, so the row `full` is ridge regression.")

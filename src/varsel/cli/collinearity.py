@@ -1,13 +1,12 @@
 """`varsel collinearity`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 import varsel
 from varsel.cli.flags import Decimal, Encoding, HeaderRow, Sep, Sheet, file_of, flag, split_terms
-from varsel.cli.output import print_json
+from varsel.cli.output import announce_example, print_json
 
 
 def collinearity(
@@ -28,7 +27,7 @@ def collinearity(
 ) -> None:
     """Show which terms nearly repeat others: VIFs and condition indices."""
     if file is None:
-        print("No file was given, so this runs on the bundled mtcars data.\n", file=sys.stderr if json else sys.stdout)
+        announce_example("mtcars", json)
         target = target or "mpg"
     found = varsel.collinearity(
         varsel.datasets.load("mtcars") if file is None else file_of(file, sep, decimal, encoding, sheet, header_row),

@@ -1,13 +1,12 @@
 """`varsel graph`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 import varsel
 from varsel.cli.flags import Decimal, Encoding, HeaderRow, Sep, Sheet, file_of, flag, split_terms
-from varsel.cli.output import print_json, refuse_overwriting
+from varsel.cli.output import announce_example, print_json, refuse_overwriting
 from varsel.errors import InputError
 
 
@@ -48,7 +47,7 @@ def graph(
             "--turning goes with --kind dag --search ges, and --alpha with no other criterion; leave one out."
         )
     if file is None:
-        print("No file was given, so this runs on the bundled marks data.\n", file=sys.stderr if json else sys.stdout)
+        announce_example("marks", json)
     found = varsel.select_graph(
         varsel.datasets.load("marks") if file is None else file_of(file, sep, decimal, encoding, sheet, header_row),
         kind,

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 from typing import Any
 
 from varsel.errors import InputError
@@ -19,6 +20,10 @@ def _strict(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def announce_example(name: str, as_json: bool) -> None:
+    print(f"No file was given, so this runs on the bundled {name} data.\n", file=sys.stderr if as_json else sys.stdout)
 
 
 def refuse_overwriting(*inputs: str | None, **outputs: str | None) -> None:

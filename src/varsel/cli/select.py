@@ -8,7 +8,7 @@ import typer
 import varsel
 from varsel.cli.content import assessments_of, content_of
 from varsel.cli.flags import Decimal, Encoding, HeaderRow, Sep, Sheet, file_of, flag, split_terms
-from varsel.cli.output import print_json, refuse_overwriting
+from varsel.cli.output import announce_example, print_json, refuse_overwriting
 from varsel.errors import InputError, listing, printable
 from varsel.files import require_report_name
 
@@ -98,7 +98,7 @@ def select(
     if save and learner:
         print("Note: --save keeps a learner's terms but not its fit, so the file cannot predict.", file=sys.stderr)
     if file is None:
-        print("No file was given, so this runs on the bundled mtcars data.\n", file=sys.stderr if json else sys.stdout)
+        announce_example("mtcars", json)
     elif target is None:
         columns = listing(next(file_of(file, sep, decimal, encoding, sheet, header_row).chunks()).columns, most=40)
         raise InputError(f"No target was given; add --target with a formula, or with one of {columns}.")

@@ -10,7 +10,7 @@ from varsel.arrays import Floats, Ints, Mask
 from varsel.data.cells import gaps_in, refuse_numbers_as_text, refuse_rows
 from varsel.data.coding import level_text
 from varsel.data.encode import NOT_FINITE
-from varsel.data.roles import Column, Response, Roles
+from varsel.data.roles import NAMING_ROLES, Column, Response, Roles
 from varsel.data.syntax import Name, columns_in
 from varsel.data.table import Labels, Table, labels_of
 from varsel.errors import InputError, counted, listing
@@ -132,7 +132,7 @@ def numbers_of(column: Column, role: str, table: Table | None = None) -> Floats:
 
 
 def _side(option: str, columns: list[Column]) -> Floats | Ints:
-    if option not in ("groups", "strata"):
+    if option not in NAMING_ROLES:
         return np.asarray(np.sum([numbers_of(column, option) for column in columns], axis=0))
     return combinations(columns).codes
 

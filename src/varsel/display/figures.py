@@ -64,9 +64,9 @@ def image(drawing: Drawing) -> str:
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
-    from varsel.display.plots.canvas import MOST_ROWS
+    from varsel.display.plots.canvas import height_for
 
-    height = HEIGHT if drawing.rows is None else 1.5 + 0.22 * min(max(drawing.rows, 4), MOST_ROWS)
+    height = HEIGHT if drawing.rows is None else height_for(drawing.rows)
     # Text stays text, which the browser sets in any script; the salt makes a report the same on every run.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "varsel", "svg.image_inline": True, "text.usetex": False}
     with mpl.rc_context(settings), warnings.catch_warnings(), io.BytesIO() as file:  # type: ignore[arg-type]

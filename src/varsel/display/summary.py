@@ -158,7 +158,7 @@ def _without_tests(predictor: Predictor) -> dict[str, list[str]]:
     if family.has_classes:
         columns["Class"] = list(map(str, family.compared_classes)) * len(names)
     columns["Estimate"] = column(estimate.coefficients.ravel())
-    finite = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()
+    finite = estimate.finite_coefficients().ravel()
     if family.ratio and suit_ratios(finite[np.array(columns[""]) != INTERCEPT]):
         columns[family.ratio] = column(as_ratios(finite, columns[""]), 3)
     return columns

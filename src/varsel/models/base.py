@@ -106,6 +106,10 @@ class Estimate:
         flags[self._first_slope :][self.infinite] = True
         return flags
 
+    def finite_coefficients(self) -> Floats:
+        """With NaN for an infinite one."""
+        return np.where(self.is_infinite(), np.nan, self.coefficients)
+
     def linear_predictor(self, X: Floats, offset: Floats | None = None) -> Floats:
         """`X` has a column for each of `columns`."""
         eta = X @ self.coefficients[self._first_slope :] + self.coefficients[: self._first_slope].sum(axis=0)

@@ -53,6 +53,11 @@ class Run:
     judge: Judge
     trail: Trail
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the search means the same on other rows."""
+        return self.plan.criterion.sees_rows and not self.trail.cut_short
+
     def in_memory(self) -> "Run":
         """For work that takes rows apart. Data in chunks is loaded, if it fits."""
         data = self.model.data

@@ -26,7 +26,7 @@ def canvas(ax: Axes | None, rows: int | None = None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        height = 4.4 if rows is None else 1.5 + 0.22 * min(max(rows, 4), MOST_ROWS)
+        height = 4.4 if rows is None else height_for(rows)
         ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
@@ -34,6 +34,11 @@ def canvas(ax: Axes | None, rows: int | None = None) -> Axes:
     ax.grid(color=FAINT, lw=0.8)
     ax.set_axisbelow(True)
     return ax
+
+
+def height_for(rows: int) -> float:
+    """In inches, of a figure that lists this many names."""
+    return 1.5 + 0.22 * min(max(rows, 4), MOST_ROWS)
 
 
 def room(ax: Axes) -> int:

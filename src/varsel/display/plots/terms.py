@@ -41,7 +41,7 @@ def coefficients(record: Record, predictor: Predictor, ax: Axes | None = None) -
     if not names:
         return nothing(canvas(ax, 0), title, "The model has no terms.")
     ax, skipped = canvas(ax, len(names)), predictor.intercept * len(classes)
-    values = np.where(estimate.is_infinite(), np.nan, estimate.coefficients).ravel()[skipped:]
+    values = estimate.finite_coefficients().ravel()[skipped:]
     with np.errstate(all="ignore"):
         errors = np.sqrt(estimate.covariance.diagonal()[skipped:])
         # In standard errors, so that units do not decide which are shown.
